@@ -1,0 +1,1 @@
+//! The clawdbot-bridge module: OpenClaw's channel plugins as Kite channels.

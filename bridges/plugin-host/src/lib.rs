@@ -1,0 +1,1 @@
+//! Fetches and runs Node and the plugin host.

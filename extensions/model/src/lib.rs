@@ -1,0 +1,1 @@
+//! The model module: one interface to every provider.

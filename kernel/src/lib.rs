@@ -1,0 +1,1 @@
+//! Kite's bus and gate.

@@ -1,0 +1,1 @@
+//! The kernel's peers, sessions, inbox and outbox.

@@ -1,0 +1,1 @@
+//! The paths and files of a Kite home.

@@ -1,0 +1,1 @@
+//! Write a Kite module in Rust.

@@ -1,0 +1,1 @@
+//! SQLite with migrations and group commit, for async code.

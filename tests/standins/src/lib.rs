@@ -1,0 +1,1 @@
+//! Strict loopback stand-ins for Telegram, Discord and model providers.
