@@ -1,0 +1,52 @@
+//! How a process learns where the kernel is.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ModuleId, request};
+
+pub const TOKEN_VARIABLE: &str = "KITE_TOKEN";
+pub const PORT_VARIABLE: &str = "KITE_KERNEL_PORT";
+pub const MODULE_ID_VARIABLE: &str = "KITE_MODULE_ID";
+pub const DATA_VARIABLE: &str = "KITE_MODULE_DATA";
+
+/// A bearer token. It prints as a mask, so that it cannot reach a log by accident.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Token(pub String);
+
+impl std::fmt::Debug for Token {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Token(***)")
+    }
+}
+
+/// All that a connection needs, and the first line on a module's stdin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Credentials {
+    pub token: Token,
+    pub kernel_port: u16,
+    pub module_id: ModuleId,
+}
+
+/// The lines that are tagged with `kite`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "kite", rename_all = "snake_case")]
+pub enum Announcement {
+    /// The kernel's first line of output, with the launcher's token.
+    Port { port: u16, token: Token },
+    /// The second line on a module's stdin.
+    KernelPort { kernel_port: u16 },
+}
+
+/// Mints a token for each module, in place of any that it had. For the launcher only.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GenerateTokens {
+    pub modules: Vec<ModuleId>,
+}
+request!(GenerateTokens, "kernel.generate_tokens" => Tokens);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Tokens {
+    pub tokens: BTreeMap<ModuleId, Token>,
+}

@@ -1,0 +1,155 @@
+//! A module's life: boot, connect, register, reconnect, stop.
+
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use kite_protocol::boot::{self, Credentials, Token};
+use kite_protocol::event::{ModuleReady, ModuleShutdown};
+use kite_protocol::registry::Registration;
+use kite_protocol::{ErrorCode, ModuleId, RpcError};
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Backoff, Client, Error, Link, Router};
+
+pub struct Module {
+    id: ModuleId,
+    data_dir: PathBuf,
+    credentials: watch::Receiver<Credentials>,
+    registration: Mutex<Registration>,
+    client: Client,
+    stop: CancellationToken,
+}
+
+impl Module {
+    /// Takes the credentials from the environment if they are there, or else from stdin.
+    pub async fn boot() -> Result<Self, Error> {
+        let stop = CancellationToken::new();
+        let credentials = match credentials_from_environment() {
+            Some(credentials) => watch::channel(credentials).1,
+            None => follow_stdin(stop.clone()).await?,
+        };
+        let data_dir = std::env::var_os(boot::DATA_VARIABLE)
+            .ok_or_else(|| Error::NotLaunched(format!("{} is not set", boot::DATA_VARIABLE)))?;
+
+        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+            let (mut signal, stop) = (signal(kind)?, stop.clone());
+            tokio::spawn(async move {
+                signal.recv().await;
+                stop.cancel();
+            });
+        }
+
+        let id = credentials.borrow().module_id.clone();
+        let (registration, client) = Default::default();
+        Ok(Self { id, data_dir: data_dir.into(), credentials, registration, client, stop })
+    }
+
+    pub fn id(&self) -> &ModuleId {
+        &self.id
+    }
+
+    /// The folder in which this module keeps its state. It exists.
+    pub fn data_dir(&self) -> &Path {
+        &self.data_dir
+    }
+
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    /// Serves until the launcher asks for a stop or is gone, or a signal comes. What the caller does
+    /// afterwards is its clean stop.
+    pub async fn serve(&self, mut registration: Registration, router: Router) -> Result<(), Error> {
+        let (id, stop) = (self.id.clone(), self.stop.clone());
+        let router = router.event(move |ModuleShutdown { module_id }, source| {
+            if module_id == id && *source == ModuleId::launcher() {
+                stop.cancel();
+            }
+        });
+        let subscribed = router.subscriptions().iter().map(|it| (it.clone(), json!({})));
+        registration.events_subscribe.extend(subscribed);
+        self.remember(registration);
+        self.stop.run_until_cancelled(self.stay_connected(&router)).await.unwrap_or(Ok(()))
+    }
+
+    /// Replaces the registration, now and for later connections.
+    pub async fn register(&self, registration: Registration) -> Result<(), RpcError> {
+        let registration = self.remember(registration);
+        self.client.connected().await;
+        self.client.call(&registration).await.map(drop)
+    }
+
+    fn remember(&self, registration: Registration) -> Registration {
+        let module_id = Some(self.id.clone());
+        let registration = Registration { module_id, graceful_shutdown: true, ..registration };
+        self.registration.lock().clone_from(&registration);
+        registration
+    }
+
+    async fn stay_connected(&self, router: &Router) -> Result<(), Error> {
+        let mut credentials = self.credentials.clone();
+        let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
+        loop {
+            let current = credentials.borrow_and_update().clone();
+            match self.join(&current, router.clone()).await {
+                Ok(link) => {
+                    backoff.reset();
+                    link.closed().await;
+                    tracing::warn!("lost the kernel; reconnecting");
+                }
+                Err(Error::Refused(error)) if error.code != ErrorCode::UNAVAILABLE => {
+                    return Err(Error::Refused(error));
+                }
+                Err(error) => tracing::debug!("{error}"),
+            }
+            tokio::select! {
+                Ok(()) = credentials.changed() => {}
+                () = backoff.wait() => {}
+            }
+        }
+    }
+
+    /// Subscribes, registers and says ready.
+    async fn join(&self, credentials: &Credentials, router: Router) -> Result<Link, Error> {
+        let joining = Client::new();
+        let link = joining.connect(credentials, router).await?;
+        let registration = self.registration.lock().clone();
+        // The link is shared as soon as the registration is queued: the module's own calls then
+        // follow it, and the first calls to the module find their handlers connected.
+        let (registered, ()) =
+            tokio::join!(biased; joining.call(&registration), async { self.client.adopt(&link) });
+        registered?;
+        joining.publish(&ModuleReady { module_id: self.id.clone() }).await?;
+        Ok(link)
+    }
+}
+
+fn credentials_from_environment() -> Option<Credentials> {
+    let variable = |name| std::env::var(name).ok();
+    Some(Credentials {
+        token: Token(variable(boot::TOKEN_VARIABLE)?),
+        kernel_port: variable(boot::PORT_VARIABLE)?.parse().ok()?,
+        module_id: variable(boot::MODULE_ID_VARIABLE)?.parse().ok()?,
+    })
+}
+
+/// Reads on a plain thread, because a read through tokio would hold up the runtime's shutdown.
+async fn follow_stdin(stop: CancellationToken) -> Result<watch::Receiver<Credentials>, Error> {
+    let (first, booted) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || {
+        let _launcher_gone = stop.drop_guard();
+        let lines = std::io::stdin().lock().lines().map_while(Result::ok);
+        let mut given = lines.filter_map(|line| serde_json::from_str::<Credentials>(&line).ok());
+        let Some((latest, credentials)) = given.next().map(watch::channel) else { return };
+        let _ = first.send(credentials);
+        for renewed in given {
+            latest.send_replace(renewed);
+        }
+    });
+    booted.await.map_err(|_| Error::NotLaunched("stdin ended before the boot line".into()))
+}

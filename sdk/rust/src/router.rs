@@ -1,0 +1,99 @@
+//! The answering side of a connection.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use kite_protocol::event::Delivery;
+use kite_protocol::rpc::{Caller, parse_params, to_raw};
+use kite_protocol::{ErrorCode, Event, ModuleId, Request, RpcError};
+use serde_json::value::RawValue;
+
+pub(crate) type Outcome = Result<Box<RawValue>, RpcError>;
+type Method =
+    dyn Fn(Option<&RawValue>, Option<Caller>) -> BoxFuture<'static, Outcome> + Send + Sync;
+type Listener = dyn Fn(&Delivery<&RawValue>) + Send + Sync;
+
+/// Methods to answer and events to hear.
+#[derive(Clone, Default)]
+pub struct Router {
+    methods: BTreeMap<&'static str, Arc<Method>>,
+    listeners: Vec<Arc<Listener>>,
+    subscriptions: Vec<String>,
+}
+
+impl Router {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Answers `R`. Handlers are called in the order of arrival, and their futures then run side by
+    /// side. A future is dropped if its caller cancels or the link closes.
+    pub fn method<R, F>(
+        mut self,
+        handler: impl Fn(R, Option<Caller>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        R: Request,
+        F: Future<Output = Result<R::Response, RpcError>> + Send + 'static,
+    {
+        let method = move |params: Option<&RawValue>, caller| match parse_params(params) {
+            Ok(request) => handler(request, caller).map(|result| Ok(to_raw(&result?))).boxed(),
+            Err(error) => ready(Err(error)).boxed(),
+        };
+        self.methods.insert(R::METHOD, Arc::new(method));
+        self
+    }
+
+    /// Hears `E`, with its source. Listeners run in order on the link's task, so they must be quick.
+    pub fn event<E: Event>(self, listener: impl Fn(E, &ModuleId) + Send + Sync + 'static) -> Self {
+        self.subscribe(E::NAME).any_event(move |delivery| {
+            if &*delivery.event == E::NAME {
+                match serde_json::from_str(delivery.data.get()) {
+                    Ok(data) => listener(data, &delivery.source),
+                    Err(error) => tracing::warn!("ignored an odd {}: {error}", E::NAME),
+                }
+            }
+        })
+    }
+
+    /// Hears every event that is subscribed to.
+    pub fn any_event(
+        mut self,
+        listener: impl Fn(&Delivery<&RawValue>) + Send + Sync + 'static,
+    ) -> Self {
+        self.listeners.push(Arc::new(listener));
+        self
+    }
+
+    pub fn subscribe(mut self, pattern: impl Into<String>) -> Self {
+        self.subscriptions.push(pattern.into());
+        self
+    }
+
+    pub(crate) fn subscriptions(&self) -> &[String] {
+        &self.subscriptions
+    }
+
+    pub(crate) fn call(
+        &self,
+        method: &str,
+        params: Option<&RawValue>,
+        caller: Option<Caller>,
+    ) -> BoxFuture<'static, Outcome> {
+        let Some(handler) = self.methods.get(method) else {
+            let known = self.methods.keys().copied().collect::<Vec<_>>().join(", ");
+            let message = format!("no method `{method}` here; there are: {known}");
+            return ready(Err(RpcError::new(ErrorCode::METHOD_NOT_FOUND, message))).boxed();
+        };
+        handler(params, caller)
+    }
+
+    pub(crate) fn deliver(&self, params: Option<&RawValue>) {
+        match parse_params(params) {
+            Ok(delivery) => self.listeners.iter().for_each(|listener| listener(&delivery)),
+            Err(error) => tracing::warn!("ignored an odd event: {error}"),
+        }
+    }
+}
