@@ -1,1 +1,25 @@
 //! The paths and files of a Kite home.
+//!
+//! People edit these files, so every reader here answers a mistake with the file, the line and,
+//! where it can, what was probably meant.
+
+mod document;
+mod edit;
+mod error;
+mod files;
+pub mod frontmatter;
+mod paths;
+mod profile;
+mod settings;
+mod variables;
+mod watched;
+
+pub use document::{Document, Places, Step};
+pub use edit::{Object, edit_json};
+pub use error::{FileError, closest};
+pub use files::{create_new, read_text, replace};
+pub use paths::{Home, cache_dir};
+pub use profile::{Mode, Profile};
+pub use settings::*;
+pub use variables::Variables;
+pub use watched::{Loaded, Watched};

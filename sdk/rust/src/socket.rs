@@ -33,7 +33,7 @@ pub(crate) async fn open(
 
     let (outgoing, incoming) = socket.split();
     let outgoing =
-        outgoing.with(|text: String| ready(tungstenite::Result::Ok(Message::text(text))));
+        outgoing.with(|text: String| ready(Ok::<_, tungstenite::Error>(Message::text(text))));
     let incoming = incoming.take_while(|frame| ready(frame.is_ok())).filter_map(|frame| {
         ready(match frame {
             Ok(Message::Text(text)) => Some(text),

@@ -1,0 +1,64 @@
+//! Markdown files that open with YAML between two `---` lines.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::error::reword;
+use crate::{FileError, Places};
+
+/// Reads the frontmatter and returns it with the body. A file without any has no keys.
+pub fn parse<T: DeserializeOwned>(
+    path: &Path,
+    text: &str,
+    places: Places,
+) -> Result<(T, String), FileError> {
+    let is_fence = |line: &&str| line.trim() == "---";
+    let lines: Vec<_> = text.lines().collect();
+    let opening = lines.iter().position(|line| !line.trim().is_empty());
+
+    let (yaml, body) = match opening.filter(|&index| is_fence(&lines[index])) {
+        None => (String::new(), lines.as_slice()),
+        Some(opening) => {
+            let inside = &lines[opening + 1..];
+            let closing = inside.iter().position(is_fence).ok_or_else(|| {
+                FileError::new(path, Some(opening + 1), "this `---` is never closed; add a second")
+            })?;
+            // Leading line breaks keep YAML's line numbers equal to the file's.
+            (
+                "\n".repeat(opening + 1) + &inside[..closing].join("\n") + "\n",
+                &inside[closing + 1..],
+            )
+        }
+    };
+
+    let front = serde_yaml::from_str(&yaml).map_err(|error| {
+        let line = error.location().map(|location| location.line());
+        let message = error.to_string();
+        let message = message.split(" at line ").next().unwrap_or_default();
+        let hint = if serde_yaml::from_str::<serde::de::IgnoredAny>(&yaml).is_err() {
+            "; indent with spaces, and put a value that holds `: ` or starts with a sign in quotes"
+        } else {
+            ""
+        };
+        FileError::new(path, line, reword(message, places) + hint)
+    })?;
+    Ok((front, body.join("\n").trim().to_owned()))
+}
+
+/// Reads a list that may be left empty, or be one item with no brackets: `depends_on: model`.
+pub fn list<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: DeserializeOwned,
+{
+    use serde::de::{Deserialize, Error};
+    use serde_yaml::Value;
+
+    let items = match Value::deserialize(deserializer)? {
+        Value::Null => Vec::new(),
+        Value::Sequence(items) => items,
+        one => vec![one],
+    };
+    items.into_iter().map(|item| T::deserialize(item).map_err(D::Error::custom)).collect()
+}

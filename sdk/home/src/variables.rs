@@ -1,0 +1,58 @@
+//! `${VAR}` in the JSON files.
+
+use std::collections::HashMap;
+
+use crate::{FileError, Home, read_text};
+
+/// The environment, and behind it the home's `.env`.
+#[derive(Debug, Clone, Default)]
+pub struct Variables {
+    from_file: HashMap<String, String>,
+}
+
+impl Variables {
+    pub fn load(home: &Home) -> Result<Self, FileError> {
+        let path = home.env_file();
+        let text = read_text(&path)?.unwrap_or_default();
+        let from_file = dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>();
+        // dotenvy's own message quotes the line, and with it the secret.
+        from_file.map(|from_file| Self { from_file }).map_err(|error| {
+            let line = match &error {
+                dotenvy::Error::LineParse(part, _) => part.lines().next(),
+                _ => None,
+            };
+            let line = line.and_then(|part| text.lines().position(|line| line.contains(part)));
+            let message = "write NAME=value, and put a value that has spaces in single quotes";
+            FileError::new(&path, line.map(|index| index + 1), message)
+        })
+    }
+
+    /// An empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let values = [std::env::var(name).ok(), self.from_file.get(name).cloned()];
+        values.into_iter().flatten().find(|value| !value.is_empty())
+    }
+
+    /// Replaces each `${NAME}`. `$${` stands for a literal `${`.
+    pub(crate) fn expand(&self, text: &str) -> Result<String, String> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once("${") {
+            expanded.push_str(before);
+            rest = after;
+            if before.ends_with('$') {
+                expanded.push('{');
+                continue;
+            }
+            let (name, after) = after
+                .split_once('}')
+                .ok_or("`${` has no closing `}`; write `$${` if it is plain text")?;
+            expanded += &self.get(name.trim()).ok_or_else(|| {
+                format!(
+                    "the variable {name} is not set; export it, or add {name}=… to .env in the home"
+                )
+            })?;
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+}
