@@ -1,0 +1,161 @@
+//! Puts Node and the plugin host into the cache.
+//!
+//! Each of the two lives in a [`Slot`], a folder that counts only once it is sealed, so an
+//! interrupted set-up keeps its finished steps and redoes the rest. Writers take turns by a file
+//! lock. Finding a full cache takes no lock, writes nothing and uses no network.
+
+mod archive;
+mod conda;
+mod download;
+mod installer;
+mod node;
+mod packages;
+mod progress;
+mod slot;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tokio::process::Command;
+use tokio::task::spawn_blocking;
+
+use node::Node;
+pub use packages::OPENCLAW_VERSION;
+use progress::Report;
+pub use progress::{Amount, Progress, Step};
+use slot::{CacheLock, Slot};
+
+/// A Node, and the installed plugin host that it can run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Host {
+    node: Node,
+    dir: PathBuf,
+}
+
+impl Host {
+    /// The host, if set-up has nothing left to do.
+    pub fn cached(cache: &Path) -> Option<Self> {
+        Provisioner::new(cache).cached()
+    }
+
+    /// The `node` binary.
+    pub fn node(&self) -> &Path {
+        &self.node.binary
+    }
+
+    /// The folder whose `node_modules` holds `openclaw` and `@openclaw/discord`.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The script that is npm: `node SCRIPT install …` works with neither on PATH.
+    pub fn npm_script(&self) -> &Path {
+        &self.node.npm_script
+    }
+
+    /// npm, run by this Node, which also comes first on its PATH.
+    pub fn npm(&self) -> Command {
+        self.node.npm()
+    }
+}
+
+/// Fetches what `cache` lacks, and returns the host. Dropping the future stops the work.
+pub async fn provision(cache: &Path, progress: impl FnMut(Progress) + Send) -> Result<Host> {
+    Provisioner::new(cache).run(progress).await
+}
+
+/// [`provision`], with what it takes from the environment open to change.
+#[derive(Clone)]
+pub struct Provisioner {
+    pub cache: PathBuf,
+    /// Where to look for `node`, `npm` and `micromamba`, in the form of `PATH`.
+    pub search_path: OsString,
+    /// An address to use in place of `https://nodejs.org/dist`.
+    pub node_mirror: Option<String>,
+}
+
+impl Provisioner {
+    /// Reads `PATH` and `KITE_NODE_MIRROR`.
+    pub fn new(cache: &Path) -> Self {
+        Self {
+            // The paths that come out are handed to processes that run in other folders.
+            cache: std::path::absolute(cache).unwrap_or_else(|_| cache.to_owned()),
+            search_path: env::var_os("PATH").unwrap_or_default(),
+            node_mirror: env::var("KITE_NODE_MIRROR").ok().filter(|mirror| !mirror.is_empty()),
+        }
+    }
+
+    /// See [`Host::cached`].
+    pub fn cached(&self) -> Option<Host> {
+        let slot = packages::slot(&self.cache);
+        if !packages::is_installed(&slot) {
+            return None;
+        }
+        Some(Host { node: self.find_node()?, dir: slot.into_path() })
+    }
+
+    /// See [`provision`].
+    pub async fn run(&self, mut progress: impl FnMut(Progress) + Send) -> Result<Host> {
+        if let Some(host) = self.off_thread(Self::cached).await? {
+            return Ok(host);
+        }
+        let report = &mut Report::new(&mut progress);
+        let lock = CacheLock::acquire(&self.cache, report).await?;
+
+        // Whoever held the lock may have done either step meanwhile.
+        let node = match self.off_thread(Self::find_node).await? {
+            Some(node) => node,
+            None => self.fetch_node(&lock, report).await?,
+        };
+        let slot = packages::slot(&self.cache);
+        if !packages::is_installed(&slot) {
+            packages::install(&slot, &node, &lock, report).await?;
+        }
+        Ok(Host { node, dir: slot.into_path() })
+    }
+
+    /// A Node that was fetched earlier comes first, since it is found without running anything.
+    fn find_node(&self) -> Option<Node> {
+        let slot = self.node_slot();
+        let fetched = slot.is_sealed().then(|| Node::in_prefix(slot.path())).flatten();
+        fetched.or_else(|| Node::on_path(&self.search_path))
+    }
+
+    async fn fetch_node(&self, lock: &CacheLock, report: &mut Report<'_>) -> Result<Node> {
+        let slot = self.node_slot();
+        let downloads = self.cache.join("downloads");
+        let fetch = async {
+            slot.clear().await?;
+            tokio::fs::create_dir_all(&downloads).await?;
+            match node::programs("micromamba", &self.search_path).next() {
+                Some(micromamba) => {
+                    conda::install(&micromamba, slot.path(), &downloads, lock, report).await?;
+                }
+                None => {
+                    let mirror = self.node_mirror.as_deref();
+                    archive::install(mirror, slot.path(), &downloads, report).await?;
+                }
+            }
+            let prefix = slot.path().to_owned();
+            let node = spawn_blocking(move || Node::verified_in(&prefix)).await??;
+            slot.seal().await?;
+            tokio::fs::remove_dir_all(&downloads).await?;
+            anyhow::Ok(node)
+        };
+        fetch.await.with_context(|| {
+            format!("could not fetch Node (Node {} with npm on PATH also does)", node::RANGE)
+        })
+    }
+
+    fn node_slot(&self) -> Slot {
+        let name = format!("{}-{}-{}", node::VERSION, env::consts::OS, env::consts::ARCH);
+        Slot::new(self.cache.join("node").join(name))
+    }
+
+    async fn off_thread<T: Send + 'static>(&self, look: fn(&Self) -> T) -> Result<T> {
+        let this = self.clone();
+        Ok(spawn_blocking(move || look(&this)).await?)
+    }
+}
