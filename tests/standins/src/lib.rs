@@ -1,1 +1,19 @@
-//! Strict loopback stand-ins for Telegram, Discord and model providers.
+//! Strict loopback stand-ins for the services that Kite talks to.
+//!
+//! Each stand-in listens on a free port of 127.0.0.1 until it is dropped, and refuses what the real
+//! service refuses, with the same status and error body. A test plays the people through a typed
+//! handle, and reads what arrived from a [`Log`]. Every wait ends within [`DEADLINE`], in a panic
+//! that shows what was seen instead.
+
+mod fault;
+mod log;
+mod observed;
+mod params;
+mod server;
+pub mod telegram;
+
+pub use fault::Fault;
+pub use log::Log;
+pub use observed::DEADLINE;
+pub use params::{Call, Upload};
+pub use telegram::Telegram;
