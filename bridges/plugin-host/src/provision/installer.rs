@@ -11,7 +11,7 @@ use super::CacheLock;
 const TICK: Duration = Duration::from_millis(250);
 const LINES_QUOTED: usize = 12;
 
-/// Runs `installer` to its end, calling `tick` now and then. A failure quotes its last words.
+/// Runs `installer` to its end, calling `tick` now and then. A failure quotes its first words.
 pub(super) async fn run(
     mut installer: Command,
     lock: &CacheLock,
@@ -41,9 +41,8 @@ pub(super) async fn run(
     if !output.status.success() {
         let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
         let said = String::from_utf8_lossy(said);
-        let lines: Vec<_> = said.trim().lines().collect();
-        let last = &lines[lines.len().saturating_sub(LINES_QUOTED)..];
-        bail!("{}\n{}", output.status, last.join("\n"));
+        let lines: Vec<_> = said.trim().lines().take(LINES_QUOTED).collect();
+        bail!("{}\n{}", output.status, lines.join("\n"));
     }
     tick();
     Ok(())

@@ -27,6 +27,9 @@ struct LockFile {
 struct Package {
     #[serde(default)]
     optional: bool,
+    /// Comes inside another package.
+    #[serde(default, rename = "inBundle")]
+    bundled: bool,
 }
 
 /// Named for the lock file, so that a new one never changes files under a running Kite.
@@ -82,7 +85,9 @@ pub(super) async fn install(
 /// The folders of the packages that every platform gets.
 fn required_packages() -> Result<Vec<String>> {
     let LockFile { packages } = serde_json::from_str(LOCK_FILE)?;
-    let required = packages.into_iter().filter(|(dir, entry)| !dir.is_empty() && !entry.optional);
+    let required = packages
+        .into_iter()
+        .filter(|(dir, package)| !(dir.is_empty() || package.optional || package.bundled));
     Ok(required.map(|(dir, _)| dir).collect())
 }
 
