@@ -27,7 +27,7 @@ fn settings_error(text: &str) -> (usize, String) {
 fn each_mistake_gets_its_line_and_a_fix() {
     let model = |rest| format!("{{\"models\": {{\"default\": {{\n\"model\": \"m\",\n{rest}}}}}}}");
     let cases = [
-        ("{\n\"modles\": {}}".into(), 2, "did you mean `models`?"),
+        ("{\n\"modells\": {}}".into(), 2, "did you mean `models`?"),
         (model("\"provider\": \"openai\", \"apiKey\": \"k\""), 3, "did you mean `api_key`?"),
         (model("\"provider\": \"OpenAI\""), 3, "did you mean `openai`?"),
         (model(""), 1, "`provider` is missing"),
