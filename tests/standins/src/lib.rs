@@ -7,6 +7,7 @@
 
 mod fault;
 mod log;
+pub mod model;
 mod observed;
 mod params;
 mod server;
@@ -14,6 +15,7 @@ pub mod telegram;
 
 pub use fault::Fault;
 pub use log::Log;
+pub use model::Model;
 pub use observed::DEADLINE;
 pub use params::{Call, Upload};
 pub use telegram::Telegram;

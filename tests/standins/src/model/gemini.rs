@@ -1,0 +1,110 @@
+//! Gemini's `generateContent`.
+
+use axum::Json;
+use axum::http::{HeaderMap, Uri};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::dialect::{Dialect, Refusal, header, items, refuse, texts, unknown_key};
+use super::{Message, Model, Provider, Role, Usage};
+
+/// Google's APIs take each name in both spellings.
+const PARAMETERS: &str = "contents model tools cachedContent cached_content generationConfig \
+    generation_config safetySettings safety_settings systemInstruction system_instruction \
+    toolConfig tool_config";
+const BAD_KEY: &str = "API key not valid. Please pass a valid API key.";
+
+pub(super) struct Gemini;
+
+impl Dialect for Gemini {
+    const PROVIDER: Provider = Provider::Gemini;
+
+    fn read(uri: &Uri, headers: &HeaderMap, body: &Value) -> Result<Vec<Message>, Refusal> {
+        let key_in_query = || uri.query()?.split('&').find_map(|pair| pair.strip_prefix("key="));
+        match header(headers, "x-goog-api-key").or_else(key_in_query) {
+            Some(Model::KEY) => {}
+            Some(_) => return refuse(400, BAD_KEY),
+            None => return refuse(403, "Method doesn't allow unregistered callers."),
+        }
+        let target = uri.path().trim_start_matches("/v1beta/models/");
+        let (model, method) = target.split_once(':').unwrap_or((target, ""));
+        if (model, method) != (Model::NAME, "generateContent") {
+            let message = format!("models/{model} is not found, or is not supported for {method}.");
+            return refuse(404, message);
+        }
+        if let Some(key) = unknown_key(body, PARAMETERS) {
+            return refuse(400, format!("Invalid JSON payload received. Unknown name \"{key}\"."));
+        }
+        let contents = items(&body["contents"]);
+        if contents.is_empty() {
+            return refuse(400, "GenerateContentRequest.contents: contents is not specified");
+        }
+        let instruction = body.get("systemInstruction").or(body.get("system_instruction"));
+        let system = instruction.map(|content| read_parts(Role::System, content));
+        system.into_iter().chain(contents.iter().map(read_content)).collect()
+    }
+
+    fn answer(_: &Value, text: &str, Usage { input, output }: Usage) -> Response {
+        let content = json!({"role": "model", "parts": [{"text": text}]});
+        Json(json!({
+            "candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
+            "usageMetadata": {
+                "promptTokenCount": input,
+                "candidatesTokenCount": output,
+                "totalTokenCount": input + output,
+            },
+            "modelVersion": Model::NAME,
+            "responseId": "standin",
+        }))
+        .into_response()
+    }
+
+    fn usual_message(status: u16) -> &'static str {
+        match status {
+            400 => "The input token count exceeds the maximum number of tokens allowed.",
+            401 => "Request had invalid authentication credentials.",
+            403 => "The caller does not have permission",
+            404 => "Requested entity was not found.",
+            429 => "Resource has been exhausted (e.g. check quota).",
+            503 => "The model is overloaded. Please try again later.",
+            _ => "An internal error has occurred.",
+        }
+    }
+
+    fn error_body(Refusal { status, message }: &Refusal) -> Value {
+        let name = match status {
+            401 => "UNAUTHENTICATED",
+            403 => "PERMISSION_DENIED",
+            404 => "NOT_FOUND",
+            429 => "RESOURCE_EXHAUSTED",
+            503 => "UNAVAILABLE",
+            500.. => "INTERNAL",
+            _ => "INVALID_ARGUMENT",
+        };
+        let mut error = json!({"code": status, "message": message, "status": name});
+        if message == BAD_KEY {
+            let kind = "type.googleapis.com/google.rpc.ErrorInfo";
+            error["details"] = json!([{"@type": kind, "reason": "API_KEY_INVALID"}]);
+        }
+        json!({"error": error})
+    }
+}
+
+fn read_content(content: &Value) -> Result<Message, Refusal> {
+    match content["role"].as_str() {
+        Some("user") | None => read_parts(Role::User, content),
+        Some("model") => read_parts(Role::Assistant, content),
+        Some(_) => refuse(400, "Please use a valid role: user, model."),
+    }
+}
+
+fn read_parts(role: Role, content: &Value) -> Result<Message, Refusal> {
+    let parts = &content["parts"];
+    if items(parts).is_empty() {
+        return refuse(400, "GenerateContentRequest.contents: contents.parts must not be empty.");
+    }
+    if items(parts).iter().all(|part| part["text"] == "") {
+        return refuse(400, "Unable to submit request because it must have a text parameter.");
+    }
+    Ok(Message { role, text: texts(parts).join("\n") })
+}
