@@ -5,6 +5,7 @@
 //! handle, and reads what arrived from a [`Log`]. Every wait ends within [`DEADLINE`], in a panic
 //! that shows what was seen instead.
 
+pub mod discord;
 mod fault;
 mod log;
 pub mod model;
@@ -13,6 +14,7 @@ mod params;
 mod server;
 pub mod telegram;
 
+pub use discord::Discord;
 pub use fault::Fault;
 pub use log::Log;
 pub use model::Model;

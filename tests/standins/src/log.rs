@@ -41,6 +41,11 @@ impl<T: Clone + Debug> Log<T> {
         self.len() == 0
     }
 
+    /// The last entries, for a failure's message.
+    pub fn latest(&self) -> String {
+        self.0.read(Entries::latest)
+    }
+
     /// Waits for the entry after the one that was last taken, and takes it.
     pub async fn next(&self) -> T {
         self.next_where(|_| true).await
@@ -82,16 +87,15 @@ fn scan<T: Clone>(all: &[T], place: &mut usize, wanted: impl Fn(&T) -> bool) -> 
 
 impl<T: Debug> Entries<T> {
     fn lacks(&self, awaited: &str) -> String {
-        let Self { name, all, taken } = self;
-        let mut lines = vec![format!(
-            "still waiting for {awaited} in {name}: {} seen, {taken} taken",
-            all.len()
-        )];
+        format!("still waiting for {awaited}, with {} taken; {}", self.taken, self.latest())
+    }
+
+    fn latest(&self) -> String {
+        let Self { name, all, .. } = self;
+        let heading = format!("{name} ({} in all):", all.len());
         let latest = all.iter().enumerate().skip(all.len().saturating_sub(ENTRIES_SHOWN));
-        lines
-            .extend(latest.map(|(index, entry)| {
-                format!("  {index}: {:.CHARS_SHOWN$}", format!("{entry:?}"))
-            }));
-        lines.join("\n")
+        let lines = latest
+            .map(|(index, entry)| format!("\n  {index}: {:.CHARS_SHOWN$}", format!("{entry:?}")));
+        lines.fold(heading, |text, line| text + &line)
     }
 }

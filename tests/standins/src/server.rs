@@ -10,18 +10,17 @@ use tokio::task::JoinHandle;
 
 /// Stops listening when dropped.
 pub(crate) struct Server {
-    address: SocketAddr,
+    pub address: SocketAddr,
     task: JoinHandle<()>,
 }
 
 impl Server {
-    /// Serves what `routes` builds from the server's own address.
-    pub async fn start(routes: impl FnOnce(SocketAddr) -> Router) -> Self {
+    pub async fn start(routes: Router) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("a loopback port");
         let address = listener.local_addr().expect("a bound listener has an address");
         // Nagle's delay would show in the benchmarks. Setting it fails only on a dead socket.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let routes = routes(address).layer(DefaultBodyLimit::max(50 << 20));
+        let routes = routes.layer(DefaultBodyLimit::max(50 << 20));
         let task = tokio::spawn(async move {
             axum::serve(listener, routes).await.expect("axum retries failed accepts");
         });

@@ -65,7 +65,7 @@ impl Model {
             holds: Vec::new(),
         });
         let service = Arc::new(Service { requests: Log::new("the model's requests"), script });
-        Self { server: Server::start(|_| http::routes(service.clone())).await, service }
+        Self { server: Server::start(http::routes(service.clone())).await, service }
     }
 
     /// The counterpart of the provider's own base URL, with no slash at the end.

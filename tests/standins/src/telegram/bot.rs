@@ -159,11 +159,7 @@ impl Bot {
     }
 
     async fn wait(&self, complaint: &str, holds: impl Fn(&BotState) -> bool) {
-        let complain = |bot: &BotState| {
-            let calls = bot.calls.all();
-            let latest = calls.iter().rev().take(20).map(|call| (&call.method, call.status));
-            format!("{complaint}; the calls, newest first: {:?}", latest.collect::<Vec<_>>())
-        };
+        let complain = |bot: &BotState| format!("{complaint}; {}", bot.calls.latest());
         self.0.expect(|bot| holds(bot).then_some(()), complain).await;
     }
 }

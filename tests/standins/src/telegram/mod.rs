@@ -48,7 +48,7 @@ impl Telegram {
     pub async fn start() -> Self {
         let unknown = Log::new("Telegram's unknown methods");
         let service = Arc::new(Service { bots_by_token: Mutex::default(), unknown });
-        Self { server: Server::start(|_| http::routes(service.clone())).await, service }
+        Self { server: Server::start(http::routes(service.clone())).await, service }
     }
 
     /// The plugin's `apiRoot`.
