@@ -1,0 +1,77 @@
+// The private pipe to the Rust manager: JSON-RPC 2.0, one message a line. It has a descriptor of
+// its own because plugins print to stdout.
+
+import { Socket } from "node:net";
+import { createInterface } from "node:readline";
+
+const PIPE_DESCRIPTOR = 3;
+const INTERNAL_ERROR = -32603;
+
+type Handler = (params: never) => unknown;
+
+interface Message {
+  id?: number | string;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: { code: number; message: string };
+}
+
+export class Pipe {
+  readonly #socket = new Socket({ fd: PIPE_DESCRIPTOR });
+  readonly #pending = new Map<Message["id"], PromiseWithResolvers<unknown>>();
+  #lastId = 0;
+
+  /** Answers the manager's calls, and ends the process when the manager is gone. */
+  serve(handlers: Record<string, Handler>): void {
+    const lines = createInterface({ input: this.#socket });
+    lines.on("line", (line) => this.#receive(JSON.parse(line), handlers));
+    lines.on("error", () => process.exit());
+    lines.on("close", () => process.exit());
+  }
+
+  call(method: string, params: unknown): Promise<unknown> {
+    const id = ++this.#lastId;
+    const answer = Promise.withResolvers();
+    this.#pending.set(id, answer);
+    this.#write({ id, method, params });
+    return answer.promise;
+  }
+
+  notify(method: string, params: unknown): void {
+    this.#write({ method, params });
+  }
+
+  #receive({ id, method, params, result, error }: Message, handlers: Record<string, Handler>): void {
+    if (method !== undefined) {
+      // The manager's only notification cancels a call, and a plugin's work cannot be cancelled.
+      if (id !== undefined) void this.#answer(id, () => handlers[method]!(params as never));
+      return;
+    }
+    const answer = this.#pending.get(id);
+    this.#pending.delete(id);
+    if (error) answer?.reject(new Error(error.message));
+    else answer?.resolve(result);
+  }
+
+  async #answer(id: Message["id"], handle: () => unknown): Promise<void> {
+    try {
+      this.#write({ id, result: (await handle()) ?? null });
+    } catch (error) {
+      console.error(error);
+      this.#write({ id, error: { code: INTERNAL_ERROR, message: describe(error) } });
+    }
+  }
+
+  #write(message: Message): void {
+    // Rust refuses a lone surrogate, which a plugin makes whenever it cuts an emoji in two.
+    const line = JSON.stringify({ jsonrpc: "2.0", ...message }, (_key, value: unknown) =>
+      typeof value === "string" ? value.toWellFormed() : value,
+    );
+    this.#socket.write(`${line}\n`);
+  }
+}
+
+export function describe(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
