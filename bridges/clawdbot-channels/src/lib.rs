@@ -1,1 +1,53 @@
 //! The clawdbot-bridge module: OpenClaw's channel plugins as Kite channels.
+//!
+//! `config.json` is checked against the installed plugins and becomes a plan: which accounts run,
+//! in which Node process, and why the others do not. The bridge keeps those processes alive, and
+//! within each a task keeps every account connected. Node only hosts the plugins and relays;
+//! what a message means, how a reply is split and whether a failure is retried is decided here.
+
+mod account;
+mod board;
+mod bridge;
+mod config;
+mod inbound;
+mod outbound;
+mod platform;
+mod plugins;
+mod process;
+mod setup;
+mod split;
+mod trouble;
+mod wire;
+
+use kite_home::Home;
+use kite_protocol::channel::Deliver;
+use kite_sdk::{Module, Router};
+use tokio_util::sync::CancellationToken;
+
+use crate::board::Board;
+use crate::bridge::Bridge;
+use crate::outbound::Outbound;
+pub use crate::platform::discord_invite_url;
+pub use crate::setup::{check, configured_channels, create_folder};
+
+/// This module's `module.md`.
+pub const MANIFEST: &str = include_str!("../module.md");
+
+/// Serves until the module is told to stop, and returns once its Node processes are gone.
+pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
+    let board = Board::default();
+    let outbound = Outbound::new(board.clone());
+    let bridge = Bridge::new(&module, home, board.clone(), outbound.clone());
+    let router = Router::new().method(move |message: Deliver, _| outbound.clone().send(message));
+
+    let stop = CancellationToken::new();
+    let serve = async {
+        let _stop_the_bridge = stop.drop_guard_ref();
+        tokio::select! {
+            served = module.serve(board.registration(), router) => served,
+            never = board.keep_reporting(&module) => match never {},
+        }
+    };
+    let (served, ()) = tokio::join!(serve, bridge.run(&stop));
+    Ok(served?)
+}

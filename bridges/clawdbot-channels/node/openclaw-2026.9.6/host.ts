@@ -1,0 +1,79 @@
+// OpenClaw 2026.9.6 without its gateway or its agent. This folder holds all that Kite knows of
+// that version's insides.
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { Chunks, hookModules } from "../../../plugin-host/node/modules.ts";
+import type { AccountRef, Manager, PluginRef, Setup } from "../wire.ts";
+import { Channel, type Platform } from "./channel.ts";
+import { hostConfig } from "./config.ts";
+import { discord } from "./discord.ts";
+import { divert } from "./divert.ts";
+import { type Runtime, runtimeFactory, sdk } from "./runtime.ts";
+import { telegram } from "./telegram.ts";
+import { deferUnusedCode } from "./unused.ts";
+
+const VERSION = "2026.9.6";
+const PLATFORMS: Record<string, Platform> = { discord, telegram };
+
+interface PluginRegistryState {
+  activeRegistry: { channels: unknown[] };
+  activeVersion: number;
+}
+
+export class Host {
+  readonly #setup: Setup;
+  readonly #manager: Manager;
+  readonly #chunks: Chunks;
+  readonly #config: object;
+  readonly #channels = new Map<string, Channel>();
+  #runtimeFor?: Promise<(pluginId: string) => Runtime>;
+
+  constructor(setup: Setup, manager: Manager) {
+    const { version } = JSON.parse(readFileSync(join(setup.host, "package.json"), "utf8"));
+    if (version !== VERSION) throw new Error(`${setup.host} holds OpenClaw ${version}, and Kite needs ${VERSION}`);
+    this.#setup = setup;
+    this.#manager = manager;
+    this.#config = hostConfig(setup.channels);
+    this.#chunks = new Chunks(join(setup.host, "dist"));
+    hookModules("openclaw", setup.host);
+    divert(this.#chunks, manager);
+    deferUnusedCode(this.#chunks);
+  }
+
+  /** Throws, leaving the channel unloaded, unless every hook of its platform is in place. */
+  async load({ channel, id, entry }: PluginRef): Promise<void> {
+    const platform = PLATFORMS[channel];
+    platform?.hook({ host: this.#chunks, entry, commands: this.#setup.commands, manager: this.#manager });
+    const runtime = (await (this.#runtimeFor ??= this.#start()))(id);
+
+    const { default: definition } = await import(pathToFileURL(entry).href);
+    if (!definition?.loadChannelPlugin) throw new Error(`${entry} is not a channel entry of OpenClaw ${VERSION}`);
+    // The definition would load this through a loader of its own, which is several times slower.
+    if (platform) await import(new URL("channel-plugin-api.js", pathToFileURL(entry)).href);
+    const plugin = definition.loadChannelPlugin();
+    definition.setChannelRuntime?.(runtime);
+
+    // Plugins look themselves up here to send, and the host has no public way to add one.
+    const state: PluginRegistryState = Reflect.get(globalThis, Symbol.for("openclaw.pluginRegistryState"));
+    state.activeRegistry.channels.push({ pluginId: id, plugin, source: entry });
+    state.activeVersion += 1;
+
+    const context = { channel, plugin, platform, runtime, config: this.#config, manager: this.#manager };
+    this.#channels.set(channel, new Channel(context));
+  }
+
+  channel({ channel }: AccountRef): Channel {
+    const loaded = this.#channels.get(channel);
+    if (!loaded) throw new Error(`the ${channel} plugin is not loaded`);
+    return loaded;
+  }
+
+  async #start(): Promise<(pluginId: string) => Runtime> {
+    (await sdk("runtime-config-snapshot")).setRuntimeConfigSnapshot(this.#config, this.#config);
+    // As a side effect this creates the plugin registry.
+    (await sdk("plugin-runtime")).clearPluginCommands();
+    return runtimeFactory(this.#chunks, this.#config, this.#manager);
+  }
+}

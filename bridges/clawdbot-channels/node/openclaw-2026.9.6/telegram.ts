@@ -1,0 +1,65 @@
+// The Telegram plugin, which is bundled into the host's own chunks.
+
+import { pathToFileURL } from "node:url";
+import type { HostFunction } from "../../../plugin-host/node/modules.ts";
+import type { Platform } from "./channel.ts";
+import { pollerFactory } from "./telegram-poller.ts";
+
+const INGRESS = "telegram-ingress-drain-factory";
+const never = () => () => false;
+
+const EMPTY_MESSAGE_CACHE = {
+  record: async () => null,
+  get: async () => null,
+  recentBefore: async () => [],
+  around: async () => [],
+};
+
+export const telegram: Platform = {
+  target: ({ chat }) => chat,
+
+  hook({ host, entry, commands, manager }) {
+    // Button data such as `commands_page_1` would get OpenClaw's own answer.
+    host.intercept({ chunk: INGRESS, name: "createTelegramCallbackRouter", wrap: () => () => ({ async route() {} }) });
+    // These would let /stop, /status and the like overtake earlier messages.
+    host.intercept({ chunk: INGRESS, name: "isTelegramControlLaneText", wrap: never });
+    host.intercept({ chunk: "btw-command", name: "isBtwRequestText", wrap: never });
+    host.intercept({ chunk: "helpers", name: "hasLeadingBotCommandAddressedToOtherBot", wrap: never });
+    // With nothing resolved the plugin still names the attachment's kind, and sends no complaint.
+    host.intercept({ chunk: INGRESS, name: "resolveMedia", wrap: () => async () => null });
+    // The plugin would keep every group message for good, whoever wrote it.
+    host.intercept({ chunk: "send", name: "createTelegramMessageCache", wrap: () => () => EMPTY_MESSAGE_CACHE });
+    // The kernel drops repeats, so the plugin need not write down each message as well.
+    host.intercept({ chunk: INGRESS, name: "claimTelegramMessageDispatchReplay", wrap: () => async () => ({}) });
+    host.intercept({
+      chunk: "bot-native-command-menu",
+      name: "syncTelegramMenuCommands",
+      wrap: (sync) => (params) => sync({ ...params, commandsToRegister: commands }),
+    });
+
+    host.intercept({
+      chunk: "send",
+      name: "createTelegramAccountThrottler",
+      wrap: (create) => (throttler) => {
+        const account = create(throttler);
+        return { ...account, transformer: withoutPacedTyping(account.transformer) };
+      },
+    });
+
+    host.replace({ chunk: "telegram-ingress-worker", name: "stopTelegramIngressWorker" }, () =>
+      pollerFactory(new URL("../../telegram-ingress-worker.runtime.js", pathToFileURL(entry)), manager),
+    );
+  },
+};
+
+/**
+ * Typing would take the chat's one call a second, and so delay the reply. In a group it would
+ * follow every message, also those that the agent never answers.
+ */
+function withoutPacedTyping(paced: HostFunction): HostFunction {
+  return (call, method, payload, signal) => {
+    if (method !== "sendChatAction") return paced(call, method, payload, signal);
+    const isGroup = Number(payload.chat_id) < 0;
+    return isGroup ? Promise.resolve({ ok: true, result: true }) : call(method, payload, signal);
+  };
+}

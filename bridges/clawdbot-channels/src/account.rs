@@ -1,0 +1,110 @@
+//! Keeps one bot account connected, and its state true.
+
+use std::time::{Duration, Instant};
+
+use kite_plugin_host::Secrets;
+use kite_protocol::RpcError;
+use kite_protocol::channel::AccountState;
+use kite_sdk::{Backoff, Client};
+use tokio::sync::watch;
+
+use crate::board::Board;
+use crate::config::AccountPlan;
+use crate::platform::Platform;
+use crate::trouble::Trouble;
+use crate::wire::{Failure, Halt, Link, Probe, Run};
+
+/// At its ceiling this stays under Discord's limit of 1,000 connections a day.
+const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(120));
+/// An attempt that lasted this long was a success, and the next delay is short again.
+pub const STEADY: Duration = Duration::from_secs(60);
+
+pub struct Account {
+    pub plan: AccountPlan,
+    /// The latest word from the plugin.
+    pub link: watch::Sender<Link>,
+    board: Board,
+    secrets: Secrets,
+}
+
+impl Account {
+    pub fn new(plan: AccountPlan, board: Board, secrets: Secrets) -> Self {
+        Self { plan, link: watch::Sender::default(), board, secrets }
+    }
+
+    /// Returns when the token is refused, which no retry mends, or when the process is gone.
+    pub async fn keep_connected(&self, node: &Client) -> Result<(), RpcError> {
+        let mut retry = RETRY;
+        loop {
+            let started = Instant::now();
+            let trouble = match self.probe(node).await? {
+                Some(trouble) => trouble,
+                None => self.connect(node).await?,
+            };
+            self.show(&trouble);
+            if trouble == Trouble::BadToken {
+                return Ok(());
+            }
+            if started.elapsed() > STEADY {
+                retry.reset();
+            }
+            retry.wait().await;
+        }
+    }
+
+    /// Learns who the bot is, and whether anything keeps it from connecting.
+    pub async fn probe(&self, node: &Client) -> Result<Option<Trouble>, RpcError> {
+        let bot = match node.call(&Probe(self.plan.id.clone())).await? {
+            Ok(bot) => bot,
+            Err(failure) => return Ok(Some(failure.into())),
+        };
+        let notes = [self.platform().notes(&bot), self.plan.notes.clone()].concat();
+        self.board.describe(&self.plan.id, bot.name, notes);
+        // Discord closes a connection that asks for an intent which the bot lacks.
+        let asks_for_intent = self.platform() == Platform::Discord && self.plan.wants_content;
+        Ok((asks_for_intent && bot.reads_groups == Some(false)).then_some(Trouble::MissingIntent))
+    }
+
+    pub fn show(&self, trouble: &Trouble) {
+        self.set_state(trouble.state(), Some(&trouble.detail(self.platform())));
+    }
+
+    pub fn set_state(&self, state: AccountState, detail: Option<&str>) {
+        self.board.set_state(&self.plan.id, state, detail.map(|it| self.secrets.mask(it)));
+    }
+
+    /// Runs the account in its plugin until that gives up.
+    async fn connect(&self, node: &Client) -> Result<Trouble, RpcError> {
+        let mut links = self.link.subscribe();
+        let request = Run(self.plan.id.clone());
+        let mut running = std::pin::pin!(node.call(&request));
+        let mut has_connected = false;
+        loop {
+            tokio::select! {
+                ended = &mut running => {
+                    return Ok(ended?.unwrap_or_else(|| Failure::new("the plugin stopped")).into());
+                }
+                _ = links.changed() => {}
+            }
+            let Link { connected, error } = links.borrow_and_update().clone();
+            if connected {
+                has_connected = true;
+                self.set_state(AccountState::Connected, None);
+            } else if let Some(error) =
+                error.or(has_connected.then(|| "lost the connection".into()))
+            {
+                let trouble = Trouble::from(Failure::new(error));
+                self.show(&trouble);
+                // The plugin mends passing faults itself, but after a conflict it waits minutes.
+                if trouble == Trouble::Conflict {
+                    node.call(&Halt(self.plan.id.clone())).await?;
+                    return running.await.map(|_| trouble);
+                }
+            }
+        }
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::of(&self.plan.id.channel)
+    }
+}

@@ -1,0 +1,101 @@
+//! The plugins' keys that decide what Kite decides.
+
+use kite_home::Home;
+use kite_protocol::ChannelId;
+use serde_json::Value;
+
+use super::Block;
+use super::channel::Remark;
+
+/// Keys of OpenClaw's agent, commands and previews, and keys that would make a plugin act before
+/// Kite has seen the sender.
+const WITHOUT_EFFECT: [&str; 21] = [
+    "ackReaction",
+    "ackReactionScope",
+    "activities",
+    "agentComponents",
+    "agentId",
+    "allowBots",
+    "autoThread",
+    "autoTopicLabel",
+    "commands",
+    "configWrites",
+    "customCommands",
+    "dmHistoryLimit",
+    "historyLimit",
+    "joinIntro",
+    "maxLinesPerMessage",
+    "reactionNotifications",
+    "requireMention",
+    "streaming",
+    "systemPrompt",
+    "threadBindings",
+    "voice",
+];
+
+/// Refuses a block that grants access, at any depth. Drops the keys that have no effect in Kite,
+/// and remarks on each.
+pub fn screen(block: &mut Block, home: &Home, channel: &ChannelId) -> Result<Vec<Remark>, Remark> {
+    let mut dropped = Vec::new();
+    for (key, value) in std::mem::take(block) {
+        let remark = |message| Remark { at: vec![key.clone()], message };
+        let nest = |inner: Remark| Remark { at: [vec![key.clone()], inner.at].concat(), ..inner };
+
+        if let Some(instead) = equivalent(&key, &value, home, channel) {
+            return Err(remark(format!(
+                "`{key}` decides access, which in Kite only the switches do; remove it. {instead}"
+            )));
+        }
+        let mut value = value;
+        let within = match &mut value {
+            Value::Object(inner) => screen(inner, home, channel).map_err(nest)?,
+            _ => Vec::new(),
+        };
+        if WITHOUT_EFFECT.contains(&key.as_str()) {
+            dropped.push(remark(format!("`{key}` has no effect in Kite")));
+        } else {
+            dropped.extend(within.into_iter().map(nest));
+            block.insert(key, value);
+        }
+    }
+    Ok(dropped)
+}
+
+/// How to say in Kite what this key says, if it is about access.
+fn equivalent(key: &str, value: &Value, home: &Home, channel: &ChannelId) -> Option<String> {
+    let switch = |purpose: &str, json: &str| {
+        format!("{purpose}, write {json} in {}", home.channel_switches(channel).display())
+    };
+    let anyone_in_private = || {
+        switch("To let anyone talk in private", r#"{"rules":[{"chat":"direct","allow":["talk"]}]}"#)
+    };
+    let person = || {
+        let first = value.get(0).map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
+        let id = first.filter(|id| id.bytes().all(|byte| byte.is_ascii_digit()));
+        let account = format!("{channel}:{}", id.as_deref().unwrap_or("USER_ID"));
+        format!("To let a person talk, run: {}", home.command(&format!("peers add {account}")))
+    };
+    let is_everyone = value.as_array().is_some_and(|ids| ids.contains(&"*".into()));
+    // `actions.roles`, say, is a flag that grants nothing.
+    let is_list = value.is_array() || value.is_object();
+
+    Some(match key {
+        "allowFrom" if is_everyone => switch("To let anyone talk", r#"{"allow":["talk"]}"#),
+        "allowFrom" | "dangerouslyAllowNameMatching" => person(),
+        "users" if is_list => person(),
+        "dmPolicy" | "policy" if value == "open" => anyone_in_private(),
+        "dmPolicy" | "policy" => "A stranger gets a pairing code, for an owner to /approve".into(),
+        "groupAllowFrom" | "groupPolicy" | "groupChannels" => switch(
+            "To open a group, send /allow here in it. Or",
+            r#"{"rules":[{"chat":"group:GROUP_ID","allow":["talk"]}]}"#,
+        ),
+        "roles" if is_list => {
+            switch("To open a server", r#"{"rules":[{"space":"SERVER_ID","allow":["talk"]}]}"#)
+        }
+        "tools" | "toolsBySender" | "skills" if is_list => {
+            switch("To grant a tool", r#"{"rules":[{"role":"member","allow":["TOOL"]}]}"#)
+        }
+        "execApprovals" => switch("To have an owner approve commands", r#"{"ask":["exec"]}"#),
+        _ => return None,
+    })
+}

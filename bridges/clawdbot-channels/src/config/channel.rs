@@ -1,0 +1,195 @@
+//! One channel's block: its accounts, and the checked settings of each.
+
+use std::collections::BTreeMap;
+
+use kite_home::{FileError, Step};
+use kite_protocol::{AgentId, ChannelId, PlatformId};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::schema::Schema;
+use super::{Block, CHANNELS, Config, access, object_keys};
+use crate::platform::Platform;
+use crate::wire::AccountRef;
+
+pub const ACCOUNTS: &str = "accounts";
+const KITE: &str = "kite";
+const TOKEN_FILE: &str = "tokenFile";
+
+/// Kite's own keys, under `kite` in a channel's block.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChannelOptions {
+    pub agent: Option<AgentId>,
+    pub isolate: bool,
+    pub env: BTreeMap<String, String>,
+    pub package: Option<String>,
+    #[serde(rename = "host")]
+    _host: Option<HostName>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum HostName {
+    Openclaw,
+}
+
+/// Kite's own keys in an account's block.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct AccountOptions {
+    agent: Option<AgentId>,
+}
+
+/// Checked keys, for the plugin.
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub block: Block,
+    pub agent: Option<AgentId>,
+    /// One for each key that was dropped because it has no effect in Kite.
+    pub notes: Vec<String>,
+}
+
+pub struct Section<'a> {
+    config: &'a Config,
+    id: &'a ChannelId,
+    platform: Platform,
+    at: [Step<'a>; 2],
+}
+
+impl<'a> Section<'a> {
+    pub fn new(config: &'a Config, id: &'a ChannelId) -> Self {
+        Self { config, id, platform: Platform::of(id), at: [CHANNELS.into(), id.as_str().into()] }
+    }
+
+    /// The accounts under `accounts`, and `default` if the block has a token of its own or no others.
+    pub fn accounts(&self) -> Vec<AccountRef> {
+        let named = self.config.document.keys(&self.path(&[ACCOUNTS]));
+        let has_token = self.config.document.keys(&self.at).iter().any(|key| self.is_token(key));
+        let default = PlatformId::default_account();
+        let implied = (has_token || named.is_empty()) && !named.contains(&default.as_str());
+        (implied.then_some(default).into_iter())
+            .chain(named.iter().filter_map(|name| name.parse().ok()))
+            .map(|account| AccountRef { channel: self.id.clone(), account })
+            .collect()
+    }
+
+    pub fn options(&self) -> Result<ChannelOptions, FileError> {
+        object_keys(&self.config.document, &self.at)?;
+        object_keys(&self.config.document, &self.path(&[ACCOUNTS]))?;
+        self.read(&[KITE])
+    }
+
+    /// What every account inherits.
+    pub fn shared(&self, schema: &Schema) -> Result<Settings, FileError> {
+        let mut shared = Settings::default();
+        self.add(&mut shared, &[], schema, |key| key != ACCOUNTS && !self.is_token(key))?;
+        Ok(shared)
+    }
+
+    /// An account's own keys over the shared ones. `None` if it is switched off.
+    pub fn account(
+        &self,
+        name: &PlatformId,
+        shared: &Settings,
+        schema: &Schema,
+    ) -> Result<Option<Settings>, FileError> {
+        let within = [ACCOUNTS, name.as_str()];
+        if !is_account_name(name.as_str()) {
+            let rule = "name an account with up to 64 lower-case letters, digits, `-` and `_`";
+            return Err(self.error(&within, rule));
+        }
+        let mut settings = shared.clone();
+        if *name == PlatformId::default_account() {
+            self.add(&mut settings, &[], schema, |key| self.is_token(key))?;
+        }
+        self.add(&mut settings, &within, schema, |_| true)?;
+        settings.agent = self.read::<AccountOptions>(&[ACCOUNTS, name.as_str(), KITE])?.agent;
+
+        if [&shared.block, &settings.block]
+            .iter()
+            .any(|it| it.get("enabled") == Some(&false.into()))
+        {
+            return Ok(None);
+        }
+        self.settle_token(&mut settings.block).map_err(|fault| self.error(&within, fault))?;
+        Ok(Some(settings))
+    }
+
+    pub fn error(&self, within: &[&str], message: impl Into<String>) -> FileError {
+        self.config.document.error(&self.path(within), message)
+    }
+
+    /// Checks the `chosen` keys of the object at `within`, and adds them to `settings`.
+    fn add(
+        &self,
+        settings: &mut Settings,
+        within: &[&str],
+        schema: &Schema,
+        chosen: impl Fn(&str) -> bool,
+    ) -> Result<(), FileError> {
+        let locate = |Remark { at, message }| {
+            let at: Vec<_> = within.iter().copied().chain(at.iter().map(String::as_str)).collect();
+            self.error(&at, message)
+        };
+        let mut block = Block::new();
+        for key in object_keys(&self.config.document, &self.path(within))? {
+            if key != KITE && chosen(key) {
+                block.insert(key.to_owned(), self.read(&[within, &[key]].concat())?);
+            }
+        }
+        let dropped = access::screen(&mut block, &self.config.home, self.id).map_err(locate)?;
+        schema.check(&block).map_err(locate)?;
+        settings.notes.extend(dropped.into_iter().map(|remark| locate(remark).to_string()));
+        settings.block.extend(block);
+        Ok(())
+    }
+
+    /// Leaves the token as plain text under its key, where it can be compared and masked.
+    fn settle_token(&self, block: &mut Block) -> Result<(), String> {
+        let Some(key) = self.platform.token_key() else { return Ok(()) };
+        let token = match (block.remove(TOKEN_FILE), block.remove(key)) {
+            (Some(Value::String(file)), _) => {
+                std::fs::read_to_string(self.config.home.channel_bridge().join(&file))
+                    .map_err(|error| format!("cannot read the token in {file}: {error}"))?
+            }
+            (_, Some(Value::String(token))) => token,
+            _ => String::new(),
+        };
+        if token.trim().is_empty() {
+            let source = self.platform.token_source();
+            return Err(format!(
+                "`{key}` must be the bot's token, as text or as \"${{VARIABLE}}\"; get it from {source}"
+            ));
+        }
+        block.insert(key.to_owned(), token.trim().into());
+        Ok(())
+    }
+
+    fn is_token(&self, key: &str) -> bool {
+        self.platform.token_key().is_some_and(|token| key == token || key == TOKEN_FILE)
+    }
+
+    fn read<T: DeserializeOwned>(&self, within: &[&str]) -> Result<T, FileError> {
+        self.config.document.read(&self.path(within), &self.config.variables)
+    }
+
+    fn path<'b>(&'b self, within: &[&'b str]) -> Vec<Step<'b>> {
+        self.at.iter().copied().chain(within.iter().copied().map(Step::Key)).collect()
+    }
+}
+
+/// Something to say about the key at `at` in a block.
+pub struct Remark {
+    pub at: Vec<String>,
+    pub message: String,
+}
+
+/// The host rewrites any other name, and its messages would then match no account.
+fn is_account_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= 64
+        && name.starts_with(is_plain)
+        && name.chars().all(|c| is_plain(c) || c == '-' || c == '_')
+}

@@ -1,0 +1,110 @@
+//! Sends the kernel's replies, one part for each call.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use kite_plugin_host::Secrets;
+use kite_protocol::RpcError;
+use kite_protocol::channel::{ChatType, Deliver, Delivered, Retry};
+use kite_sdk::Client;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use crate::board::Board;
+use crate::config::AccountPlan;
+use crate::split::split;
+use crate::wire::{AccountRef, Failure, SendPart};
+
+/// How long a reply waits for its plugin to load before it goes back to the kernel.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+type Attempt = Shared<BoxFuture<'static, Result<Delivered, RpcError>>>;
+
+#[derive(Clone)]
+pub struct Outbound {
+    board: Board,
+    routes: watch::Sender<BTreeMap<AccountRef, Route>>,
+    /// By reply and part. A plugin cannot take a send back, so when the kernel times out or
+    /// restarts and asks again, it joins the attempt that is under way.
+    attempts: Arc<Mutex<HashMap<(String, u32), Attempt>>>,
+}
+
+#[derive(Clone)]
+struct Route {
+    node: Client,
+    part_limit: usize,
+    secrets: Secrets,
+}
+
+impl Outbound {
+    pub fn new(board: Board) -> Self {
+        Self { board, routes: watch::Sender::default(), attempts: Arc::default() }
+    }
+
+    pub fn connect(&self, account: &AccountPlan, node: Client, secrets: Secrets) {
+        let route = Route { node, part_limit: account.part_limit, secrets };
+        self.routes.send_modify(|routes| drop(routes.insert(account.id.clone(), route)));
+    }
+
+    pub fn disconnect<'a>(&self, accounts: impl Iterator<Item = &'a AccountRef>) {
+        self.routes.send_modify(|routes| accounts.for_each(|id| drop(routes.remove(id))));
+    }
+
+    pub async fn send(self, reply: Deliver) -> Result<Delivered, RpcError> {
+        let from = AccountRef { channel: reply.channel.clone(), account: reply.account.clone() };
+        let route = self.route(&from).await?;
+        let key = (reply.id.clone(), reply.parts_sent);
+        let attempt = (self.attempts.lock().entry(key.clone()))
+            .or_insert_with(|| route.send_next_part(from, reply).boxed().shared())
+            .clone();
+
+        let outcome = attempt.await;
+        self.attempts.lock().remove(&key);
+        outcome
+    }
+
+    async fn route(&self, id: &AccountRef) -> Result<Route, RpcError> {
+        if self.board.status(id).is_none() {
+            return Err(Retry::NEVER.because(format!("config.json has no account {id}")));
+        }
+        let mut routes = self.routes.subscribe();
+        let ready = timeout(LONGEST_WAIT, routes.wait_for(|routes| routes.contains_key(id))).await;
+        ready.ok().and_then(|routes| routes.ok()?.get(id).cloned()).ok_or_else(|| {
+            let detail = self.board.status(id).and_then(|status| status.detail);
+            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+            Retry::LATER.because(format!("{id} is not running{detail}"))
+        })
+    }
+}
+
+impl Route {
+    async fn send_next_part(self, from: AccountRef, reply: Deliver) -> Result<Delivered, RpcError> {
+        if !reply.media.is_empty() {
+            return Err(Retry::NEVER.because("this bridge sends only text; leave out `media`"));
+        }
+        let parts = split(&reply.content, self.part_limit);
+        let mut unsent = parts.into_iter().skip(reply.parts_sent as usize);
+        let Some(text) = unsent.next() else { return Ok(Delivered::default()) };
+
+        let part = SendPart {
+            from,
+            direct: reply.chat_type == ChatType::Direct,
+            chat: reply.to,
+            thread: reply.thread,
+            reply_to: reply.reply_to.filter(|_| reply.parts_sent == 0),
+            text,
+        };
+        match self.node.call(&part).await {
+            Ok(Ok(sent)) => Ok(Delivered { message_id: sent.message_id, more: unsent.len() > 0 }),
+            Ok(Err(failure)) => {
+                let message = self.secrets.mask(&failure.message);
+                Err(Failure { message, ..failure }.into_send_error())
+            }
+            Err(error) => Err(Retry::LATER.because(format!("the plugins' process: {error}"))),
+        }
+    }
+}

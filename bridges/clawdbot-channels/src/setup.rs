@@ -1,0 +1,89 @@
+//! What `kite setup` needs of the bridge.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
+use kite_home::{FileError, Home, create_new};
+use kite_plugin_host::Host;
+use kite_protocol::channel::AccountState;
+use kite_protocol::{AccountStatus, ChannelId, RpcError};
+use kite_sdk::{Client, Router};
+
+use crate::account::Account;
+use crate::board::Board;
+use crate::config::{Config, Plan};
+use crate::process::{Ground, Process};
+
+const LONGEST_CHECK: Duration = Duration::from_secs(60);
+
+const TEMPLATE: [(&str, &str); 3] = [
+    (".npmrc", include_str!("../template/npmrc")),
+    ("config.json", include_str!("../template/config.json")),
+    ("package.json", include_str!("../template/package.json")),
+];
+
+/// Writes the files that are missing from the bridge's folder.
+pub fn create_folder(home: &Home) -> Result<(), FileError> {
+    let folder = home.channel_bridge();
+    TEMPLATE.iter().try_for_each(|(name, text)| create_new(&folder.join(name), text).map(drop))
+}
+
+/// The channels that `config.json` names, sound or not.
+pub fn configured_channels(home: &Home) -> Result<Vec<ChannelId>, FileError> {
+    Ok(Config::load(home)?.channels)
+}
+
+/// Asks each platform about each configured bot, without polling or connecting, so Kite may be
+/// running meanwhile. An account with nothing in its way is `connected`.
+pub async fn check(home: &Home, host: &Host) -> Result<Vec<AccountStatus>> {
+    let config = Config::load(home)?;
+    let state = tempfile::tempdir()?;
+    let ground = Arc::new(Ground::new(home, host.clone(), state.path(), None)?);
+    let plan = Plan::new(&config, &ground.plugins);
+
+    let board = Board::default();
+    board.list(&config.accounts());
+    board.show_idle(&plan.disabled, &plan.faults);
+    for plan in plan.processes {
+        let process = Process::new(ground.clone(), plan, config.variables.clone(), board.clone());
+        let node = process.spawn(Router::new())?;
+        let probed = tokio::time::timeout(LONGEST_CHECK, probe_all(&process, node.client())).await;
+        let ending = node.stop().await;
+        probed
+            .context("the plugins did not answer in time; check the network")?
+            .with_context(|| format!("the plugins' process ended ({ending})"))?;
+    }
+    Ok(board.report().accounts)
+}
+
+async fn probe_all(process: &Process, node: Client) -> Result<(), RpcError> {
+    let probe = async |account: &Account| {
+        match account.probe(&node).await? {
+            Some(trouble) => account.show(&trouble),
+            None => account.set_state(AccountState::Connected, None),
+        }
+        Ok(())
+    };
+    try_join_all(process.load(&node).await?.into_iter().map(probe)).await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_new_folder_has_no_channels_and_is_never_overwritten() {
+        let root = tempfile::tempdir().unwrap();
+        let home = Home::at(root.path());
+        create_folder(&home).unwrap();
+        assert_eq!(configured_channels(&home).unwrap(), []);
+
+        fs::write(home.channel_config(), r#"{"channels":{"telegram":{}}}"#).unwrap();
+        create_folder(&home).unwrap();
+        assert_eq!(configured_channels(&home).unwrap(), ["telegram".parse().unwrap()]);
+    }
+}
