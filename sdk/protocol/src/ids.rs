@@ -145,6 +145,14 @@ id!(
     PlatformId, "id", check_platform_id, default_account = "default"
 );
 
+impl ModuleId {
+    /// Whether this is the first word of some of the kernel's own methods, or one of its names.
+    pub fn is_kernel(&self) -> bool {
+        let namespaces = ["channel", "event", "hook", "identity", "registry", "rpc", "session", "tool"];
+        matches!(self.as_str(), "kernel" | "event_hub") || namespaces.contains(&self.as_str())
+    }
+}
+
 impl Role {
     pub fn is_owner(&self) -> bool {
         self.as_str() == "owner"

@@ -1,18 +1,19 @@
 //! The calling side of a connection.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{Sink, Stream};
+use futures_util::{Sink, SinkExt, Stream};
 use kite_protocol::boot::Credentials;
 use kite_protocol::event::{PUBLISH, Publish, Published, Subscribe};
-use kite_protocol::rpc::{Text, to_raw};
+use kite_protocol::rpc::{Message, Text, to_raw};
 use kite_protocol::{ErrorCode, Event, ModuleId, Request, RpcError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-use crate::link::{Link, Wire};
+use crate::link::{Frame, Link, Wire};
 use crate::{Error, Router, socket};
 
 /// Makes calls on whichever link is attached. Clones share it, and outlive reconnections.
@@ -33,7 +34,8 @@ impl Client {
     pub async fn connect(&self, credentials: &Credentials, router: Router) -> Result<Link, Error> {
         let (incoming, outgoing) = socket::open(credentials).await?;
         let events = router.subscriptions().to_vec();
-        let link = self.attach(incoming, outgoing, router);
+        let link = Link::spawn(incoming, outgoing, router);
+        self.adopt(&link);
         if !events.is_empty() {
             self.call(&Subscribe { events }).await?;
         }
@@ -44,15 +46,16 @@ impl Client {
     pub fn attach<In, Out>(&self, incoming: In, outgoing: Out, router: Router) -> Link
     where
         In: Stream<Item: AsRef<str> + Send> + Send + 'static,
-        Out: Sink<String> + Send + 'static,
+        Out: Sink<String, Error: Send> + Send + 'static,
     {
+        let outgoing = outgoing.with(|frame: Frame| ready(Ok::<_, Out::Error>(frame.to_string())));
         let link = Link::spawn(incoming, outgoing, router);
         self.adopt(&link);
         link
     }
 
     pub(crate) fn adopt(&self, link: &Link) {
-        self.wire.send_replace(Some(link.wire()));
+        self.wire.send_replace(Some(link.wire.clone()));
     }
 
     /// A client whose calls the kernel lets run this long, in place of its default.
@@ -93,7 +96,10 @@ impl Client {
         method: &str,
         params: &(impl Serialize + ?Sized),
     ) -> Result<T, RpcError> {
-        let result = self.current()?.call(method, &to_raw(params), self.timeout).await?;
+        let timeout_ms = self.timeout.and_then(|timeout| timeout.as_millis().try_into().ok());
+        let params = to_raw(params);
+        let request = Message { timeout_ms, ..Message::request(None, method, &params) };
+        let result = self.current()?.call(request).await?;
         serde_json::from_str(result.get()).map_err(|error| {
             RpcError::new(ErrorCode::INTERNAL, format!("{method} gave an odd result: {error}"))
         })
@@ -101,7 +107,7 @@ impl Client {
 
     /// Sends a request that gets no answer.
     pub fn notify<R: Request>(&self, request: &R) -> Result<(), RpcError> {
-        self.current()?.notify(R::METHOD, &to_raw(request))
+        self.current()?.send(&Message::request(None, R::METHOD, &to_raw(request)))
     }
 
     /// Publishes an event, and waits for the kernel to take it.

@@ -23,7 +23,7 @@
 
 mod backoff;
 mod client;
-mod link;
+pub mod link;
 mod module;
 mod router;
 mod socket;

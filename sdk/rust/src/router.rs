@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, ready};
-use kite_protocol::event::Delivery;
-use kite_protocol::rpc::{Caller, parse_params, to_raw};
+use kite_protocol::event::{DELIVER, Delivery};
+use kite_protocol::rpc::{Caller, Message, parse_params, to_raw};
 use kite_protocol::{ErrorCode, Event, ModuleId, Request, RpcError};
 use serde_json::value::RawValue;
 
-pub(crate) type Outcome = Result<Box<RawValue>, RpcError>;
-type Method =
-    dyn Fn(Option<&RawValue>, Option<Caller>) -> BoxFuture<'static, Outcome> + Send + Sync;
+use crate::link::{Dispatch, Reply};
+
+type Method = dyn Fn(Option<&RawValue>, Option<Caller>) -> Reply + Send + Sync;
 type Listener = dyn Fn(&Delivery<&RawValue>) + Send + Sync;
 
 /// Methods to answer and events to hear.
@@ -39,8 +38,10 @@ impl Router {
         F: Future<Output = Result<R::Response, RpcError>> + Send + 'static,
     {
         let method = move |params: Option<&RawValue>, caller| match parse_params(params) {
-            Ok(request) => handler(request, caller).map(|result| Ok(to_raw(&result?))).boxed(),
-            Err(error) => ready(Err(error)).boxed(),
+            Ok(request) => {
+                Reply::Later(handler(request, caller).map(|result| Ok(to_raw(&result?))).boxed())
+            }
+            Err(error) => Reply::Now(Err(error)),
         };
         self.methods.insert(R::METHOD, Arc::new(method));
         self
@@ -75,25 +76,21 @@ impl Router {
     pub(crate) fn subscriptions(&self) -> &[String] {
         &self.subscriptions
     }
+}
 
-    pub(crate) fn call(
-        &self,
-        method: &str,
-        params: Option<&RawValue>,
-        caller: Option<Caller>,
-    ) -> BoxFuture<'static, Outcome> {
-        let Some(handler) = self.methods.get(method) else {
-            let known = self.methods.keys().copied().collect::<Vec<_>>().join(", ");
-            let message = format!("no method `{method}` here; there are: {known}");
-            return ready(Err(RpcError::new(ErrorCode::METHOD_NOT_FOUND, message))).boxed();
-        };
-        handler(params, caller)
-    }
-
-    pub(crate) fn deliver(&self, params: Option<&RawValue>) {
-        match parse_params(params) {
-            Ok(delivery) => self.listeners.iter().for_each(|listener| listener(&delivery)),
-            Err(error) => tracing::warn!("ignored an odd event: {error}"),
+impl Dispatch for Router {
+    fn dispatch(&mut self, method: &str, request: &Message) -> Reply {
+        if let Some(handler) = self.methods.get(method) {
+            return handler(request.params, request.caller.clone());
         }
+        if method == DELIVER {
+            return Reply::Now(parse_params(request.params).map(|delivery| {
+                self.listeners.iter().for_each(|listener| listener(&delivery));
+                RawValue::NULL.to_owned()
+            }));
+        }
+        let known = self.methods.keys().copied().collect::<Vec<_>>().join(", ");
+        let message = format!("no method `{method}` here; there are: {known}");
+        Reply::Now(Err(RpcError::new(ErrorCode::METHOD_NOT_FOUND, message)))
     }
 }

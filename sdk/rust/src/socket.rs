@@ -7,19 +7,20 @@ use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use kite_protocol::boot::Credentials;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{self, Message, Utf8Bytes};
+use tokio_tungstenite::tungstenite::{self, Message};
 
 use crate::Error;
+use crate::link::Frame;
 
 pub(crate) async fn open(
     credentials: &Credentials,
-) -> Result<(impl Stream<Item = Utf8Bytes> + use<>, impl Sink<String> + use<>), Error> {
+) -> Result<(impl Stream<Item = Frame> + use<>, impl Sink<Frame> + use<>), Error> {
     let port = credentials.kernel_port;
     let query = url::form_urlencoded::Serializer::new(String::new())
         .append_pair("token", &credentials.token.0)
         .append_pair("id", credentials.module_id.as_str())
         .finish();
-    // The kernel adds members to a message of the largest size, so its frames get no limit here.
+    // An event can outgrow the frame limit by the members that the kernel adds.
     let config = WebSocketConfig::default().read_buffer_size(16 << 10).max_frame_size(None);
 
     let connecting = async {
@@ -33,7 +34,7 @@ pub(crate) async fn open(
 
     let (outgoing, incoming) = socket.split();
     let outgoing =
-        outgoing.with(|text: String| ready(Ok::<_, tungstenite::Error>(Message::text(text))));
+        outgoing.with(|text: Frame| ready(Ok::<_, tungstenite::Error>(Message::Text(text))));
     let incoming = incoming.take_while(|frame| ready(frame.is_ok())).filter_map(|frame| {
         ready(match frame {
             Ok(Message::Text(text)) => Some(text),
