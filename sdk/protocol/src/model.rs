@@ -1,9 +1,15 @@
 //! The model module's methods.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use crate::request;
+use crate::{AgentId, PeerId, RpcError, SessionId, TurnId, event, request};
 
+/// The longest that `complete` takes, retries included.
+pub const TIME_LIMIT: Duration = Duration::from_secs(300);
+
+/// Asks a model for the next message. An error's `data` is a [`Failure`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Complete {
     /// A name under `models` in `kite.json`. Defaults to `default`.
@@ -11,6 +17,10 @@ pub struct Complete {
     pub messages: Vec<Message>,
 }
 request!(Complete, "complete" => Completion);
+
+impl Complete {
+    pub const DEFAULT_MODEL: &str = "default";
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -20,15 +30,87 @@ pub enum Message {
     Assistant { content: String },
 }
 
+impl Message {
+    pub fn content(&self) -> &str {
+        let (Self::System { content } | Self::User { content } | Self::Assistant { content }) =
+            self;
+        content
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Completion {
+    /// Never blank, and without the model's reasoning.
     pub content: String,
     pub model: String,
     pub usage: Usage,
 }
 
+/// Zero where the provider gives no count.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
 }
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// The cause and the fix, for the operator. It may hold addresses and paths, but never a key.
+    pub message: String,
+    /// An empty or filtered answer still uses tokens.
+    #[serde(default)]
+    pub usage: Usage,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), usage: Usage::default() }
+    }
+}
+
+impl From<Failure> for RpcError {
+    fn from(failure: Failure) -> Self {
+        Self::failed(&failure.message).with_data(&failure)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    NoModel,
+    BadConfig,
+    BadKey,
+    UnknownModel,
+    Quota,
+    RateLimit,
+    TooLong,
+    Unreachable,
+    Timeout,
+    ServerFault,
+    EmptyAnswer,
+    Filtered,
+    /// For any other reason.
+    #[serde(other)]
+    Refused,
+}
+
+/// An agent got an answer from its model.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LlmCompleted {
+    pub turn_id: TurnId,
+    pub session_id: SessionId,
+    pub agent_identity: AgentId,
+    pub peer_identity: PeerId,
+    pub model: String,
+    pub usage: Usage,
+    pub duration_ms: u64,
+}
+event!(LlmCompleted, "agent.llm.completed");
