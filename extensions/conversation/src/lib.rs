@@ -1,1 +1,58 @@
-//! The conversation agent.
+//! The conversation agent: answers each turn from its session's history.
+//!
+//! The kernel repeats a turn until it is answered, so a turn is two transactions that can both be
+//! repeated: one admits it and stores the message, and one stores the outcome. The model call lies
+//! between them. `history`, `limits`, `notice` and `prompt` decide; `store` and `agent` act.
+
+mod absence;
+mod agent;
+mod history;
+mod limits;
+mod notice;
+mod prompt;
+mod store;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kite_home::Home;
+use kite_protocol::model::LlmCompleted;
+use kite_protocol::registry::Registration;
+use kite_protocol::rpc::CallerKind;
+use kite_protocol::session::{Answer, Turn};
+use kite_protocol::{Event, RpcError};
+use kite_sdk::{Client, Module, Router};
+use serde_json::{Map, json};
+
+use crate::agent::Agent;
+use crate::store::Store;
+
+pub const MANIFEST: &str = include_str!("../module.md");
+
+pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
+    let router = router(home, module.data_dir(), module.client())?;
+    let registration = Registration {
+        module_type: Some("agent".into()),
+        events_publish: Map::from_iter([(LlmCompleted::NAME.into(), json!({}))]),
+        ..Registration::default()
+    };
+    Ok(module.serve(registration, router).await?)
+}
+
+/// The module's methods, with its history in `data_dir` and its model behind `kernel`.
+pub fn router(home: Home, data_dir: &Path, kernel: Client) -> anyhow::Result<Router> {
+    let store = Store::open(&data_dir.join("conversation.db"))?;
+    let agent = Arc::new(Agent::new(home, store, kernel));
+    Ok(Router::new().method(move |turn: Turn, caller| {
+        let agent = agent.clone();
+        async move {
+            // A turn names its own session and role, which only the kernel can vouch for.
+            if caller.is_some_and(|caller| caller.kind != CallerKind::Kernel) {
+                return Err(RpcError::forbidden(
+                    "only the kernel gives turns; publish channel.message.received instead",
+                ));
+            }
+            Ok(Answer { content: agent.answer(Arc::new(turn)).await? })
+        }
+    }))
+}
