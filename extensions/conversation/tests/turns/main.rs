@@ -1,0 +1,7 @@
+//! The conversation agent, as the kernel sees it.
+#![cfg(test)]
+
+mod failures;
+mod history;
+mod limits;
+mod rig;
