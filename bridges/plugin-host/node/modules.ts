@@ -1,7 +1,7 @@
 // Loads a host's modules with some of their functions intercepted. Source is changed in memory
 // only, on its way into V8: the packages on disk stay as npm installed them.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, registerHooks } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 /** A function of the host. Its types are the host's, which is not installed beside this source. */
 export type HostFunction = (...args: any[]) => any;
 
-/** A top-level function in a bundler's chunk, whose file is `<chunk>-<hash>.mjs`. */
+/** A top-level function in a bundler's chunk, whose file is `<chunk>-<hash>.mjs` or `<chunk>`. */
 export interface Site {
   chunk: string;
   name: string;
@@ -22,8 +22,8 @@ export interface Intercept extends Site {
 const REGISTRY = "kite.intercepts";
 const HASHED_FILE = /^(?<chunk>.+)-[\w-]{8}\.mjs$/;
 const EXPORT_LIST = /^export \{ (?<names>.*) \};$/m;
-/** Marks the real module behind a deferred one. */
-const REAL = "?real";
+/** Ends the name of the real module behind a deferred one. `require` would drop a query. */
+const REAL = ".real.mjs";
 
 const require = createRequire(import.meta.url);
 /** What the rewritten source calls, by index. */
@@ -43,8 +43,10 @@ export class Chunks {
   readonly #files: Partial<Record<string, string[]>>;
 
   constructor(folder: string) {
-    this.#folder = folder;
-    this.#files = Object.groupBy(readdirSync(folder), (file) => HASHED_FILE.exec(file)?.groups?.chunk ?? "");
+    // Node names a module by its real path.
+    this.#folder = realpathSync(folder);
+    const scripts = readdirSync(folder).filter((file) => file.endsWith(".js") || file.endsWith(".mjs"));
+    this.#files = Object.groupBy(scripts, (file) => HASHED_FILE.exec(file)?.groups?.chunk ?? file);
   }
 
   /** Wraps a function for every caller, those in its own chunk too. */
@@ -80,7 +82,7 @@ export class Chunks {
         return { url: pathToFileURL(path).href, exports: exportedNames(source) };
       }
     }
-    throw new Error(`Kite must hook ${name}, but no ${chunk}-*.mjs in ${this.#folder} has it`);
+    throw new Error(`Kite must hook ${name}, but no chunk ${chunk} in ${this.#folder} has it`);
   }
 }
 
@@ -107,7 +109,7 @@ function substitute(url: string, exports: Map<string, string>, standIn: (name: s
  * wherever a plugin is installed, reach the one copy in `root`.
  */
 export function hookModules(name: string, root: string): void {
-  const rootUrl = `${pathToFileURL(root).href}/`;
+  const rootUrl = `${pathToFileURL(realpathSync(root)).href}/`;
   const isChunk = (url: string) => url.startsWith(`${rootUrl}dist/`) && url.endsWith(".mjs");
   registerHooks({
     resolve(specifier, context, next) {
@@ -123,9 +125,10 @@ export function hookModules(name: string, root: string): void {
     load(url, context, next) {
       const substituted = substitutes.get(url);
       if (substituted !== undefined) return { format: "module", source: substituted, shortCircuit: true };
-      const prelude = preludes.get(url.replace(REAL, ""));
-      if (prelude === undefined) return next(url, context);
-      return { format: "module", source: prelude + readFileSync(new URL(url), "utf8"), shortCircuit: true };
+      const file = url.replace(REAL, "");
+      if (file === url && !preludes.has(url)) return next(url, context);
+      const source = (preludes.get(file) ?? "") + readFileSync(new URL(file), "utf8");
+      return { format: "module", source, shortCircuit: true };
     },
   });
 }

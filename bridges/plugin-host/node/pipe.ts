@@ -2,7 +2,6 @@
 // its own because plugins print to stdout.
 
 import { Socket } from "node:net";
-import { createInterface } from "node:readline";
 
 const PIPE_DESCRIPTOR = 3;
 const INTERNAL_ERROR = -32603;
@@ -24,10 +23,16 @@ export class Pipe {
 
   /** Answers the manager's calls, and ends the process when the manager is gone. */
   serve(handlers: Record<string, Handler>): void {
-    const lines = createInterface({ input: this.#socket });
-    lines.on("line", (line) => this.#receive(JSON.parse(line), handlers));
-    lines.on("error", () => process.exit());
-    lines.on("close", () => process.exit());
+    // Not `readline`, which also breaks at the U+2028 that JSON leaves unescaped.
+    let unfinished = "";
+    this.#socket.setEncoding("utf8");
+    this.#socket.on("data", (text: string) => {
+      const lines = (unfinished + text).split("\n");
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) this.#receive(JSON.parse(line), handlers);
+    });
+    this.#socket.on("error", () => process.exit());
+    this.#socket.on("end", () => process.exit());
   }
 
   call(method: string, params: unknown): Promise<unknown> {
