@@ -3,7 +3,7 @@
 import { flushCompileCache } from "node:module";
 import { Pipe } from "../../plugin-host/node/pipe.ts";
 import { Host } from "./openclaw-2026.9.6/host.ts";
-import type { AccountRef, Manager, Outbound, PluginRef, Setup } from "./wire.ts";
+import type { AccountRef, Manager, Outbound, Setup } from "./wire.ts";
 
 const pipe = new Pipe();
 const manager: Manager = {
@@ -23,7 +23,7 @@ pipe.serve({
   setup(setup: Setup) {
     host = new Host(setup, manager);
   },
-  load: (plugin: PluginRef) => host.load(plugin),
+  load: ({ channel }: { channel: string }) => host.load(channel),
   probe: (account: AccountRef) => host.channel(account).probe(account.account),
   run: (account: AccountRef) => host.channel(account).run(account.account),
   halt: (account: AccountRef) => host.channel(account).halt(account.account),

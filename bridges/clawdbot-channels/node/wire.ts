@@ -8,16 +8,17 @@ export interface AccountRef {
 export interface Setup {
   /** The host package's folder. */
   host: string;
-  /** Each channel's block of config, checked and with the plugin's gates opened. */
-  channels: Record<string, unknown>;
+  plugins: Plugin[];
   /** The commands for the platform's menu. */
   commands: { command: string; description: string }[];
 }
 
-export interface PluginRef {
+export interface Plugin {
   channel: string;
   id: string;
   entry: string;
+  /** The channel's block, checked and with the plugin's gates opened. */
+  config: unknown;
 }
 
 /** A message as its plugin understood it. */

@@ -106,7 +106,13 @@ mod tests {
         heard.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let heard: Inbound = serde_json::from_value(heard).unwrap();
         let (id, notes) = (heard.to.clone(), Vec::new());
-        let plan = AccountPlan { id, agent: None, part_limit: 1900, wants_content: true, notes };
+        let plan = AccountPlan {
+            id,
+            agent: None,
+            part_limit: Default::default(),
+            wants_content: true,
+            notes,
+        };
         translate(heard, &plan, Some("kite_bot"))
     }
 

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use crate::board::Board;
 use crate::config::AccountPlan;
-use crate::split::split;
+use crate::split::{Limit, split};
 use crate::wire::{AccountRef, Failure, SendPart};
 
 /// How long a reply waits for its plugin to load before it goes back to the kernel.
@@ -36,7 +36,7 @@ pub struct Outbound {
 #[derive(Clone)]
 struct Route {
     node: Client,
-    part_limit: usize,
+    part_limit: Limit,
     secrets: Secrets,
 }
 

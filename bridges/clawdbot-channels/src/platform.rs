@@ -5,6 +5,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use kite_protocol::ChannelId;
 use serde_json::{Value, json};
 
+use crate::split::Limit;
 use crate::wire::Bot;
 
 /// View channels, send messages, embed links, attach files, read history, send in threads.
@@ -42,11 +43,11 @@ impl Platform {
         }
     }
 
-    /// The most UTF-16 units in one part of a reply. It leaves the plugin room for its markup.
-    pub fn part_limit(self) -> usize {
+    /// It leaves room for the plugin's markup, so that one part goes out as one message.
+    pub fn part_limit(self) -> Limit {
         match self {
-            Self::Telegram => 3500,
-            Self::Discord | Self::Other => 1900,
+            Self::Telegram => Limit { units: 3500, escaped: true },
+            Self::Discord | Self::Other => Limit { units: 1900, escaped: false },
         }
     }
 

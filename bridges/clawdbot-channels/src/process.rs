@@ -21,7 +21,7 @@ use crate::config::{ChannelPlan, ProcessPlan};
 use crate::inbound;
 use crate::outbound::Outbound;
 use crate::plugins::Plugins;
-use crate::wire::{AccountRef, Inbound, LinkChanged, MenuItem, Setup};
+use crate::wire::{AccountRef, Inbound, LinkChanged, Load, MenuItem, Setup};
 
 const RESTART: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(60));
 const LONGEST_LOAD: Duration = Duration::from_secs(120);
@@ -60,8 +60,7 @@ impl Ground {
     pub fn new(home: &Home, host: Host, state: &Path, lock: Option<FamilyLock>) -> Result<Self> {
         let cache = kite_home::cache_dir()?;
         let script = kite_plugin_host::unpack_scripts(&cache, SCRIPTS)?.join(MAIN);
-        // Node names a module by its real path, and so must the hooks.
-        let plugins = Plugins { bridge: home.channel_bridge(), host: host.dir().canonicalize()? };
+        let plugins = Plugins { bridge: home.channel_bridge(), host: host.dir().to_owned() };
         Ok(Self { plugins, host, cache, script, state: state.to_owned(), lock })
     }
 }
@@ -126,9 +125,10 @@ impl Process {
     pub async fn load(&self, node: &Client) -> Result<Vec<&Account>, RpcError> {
         let set_up = node.call(&self.setup()).await;
         let mut loaded = Vec::new();
-        for ChannelPlan { plugin, accounts, .. } in &self.plan.channels {
+        for ChannelPlan { plugin, accounts } in &self.plan.channels {
             let accounts = accounts.iter().filter_map(|plan| self.accounts.get(&plan.id));
-            let outcome = if set_up.is_ok() { node.call(plugin).await } else { set_up.clone() };
+            let load = Load { channel: plugin.channel.clone() };
+            let outcome = if set_up.is_ok() { node.call(&load).await } else { set_up.clone() };
             match outcome {
                 Ok(()) => loaded.extend(accounts),
                 Err(gone) if gone.code == ErrorCode::UNAVAILABLE => return Err(gone),
@@ -189,14 +189,13 @@ impl Process {
     }
 
     fn setup(&self) -> Setup {
-        let channels = self.plan.channels.iter();
         let commands = COMMANDS.iter().map(|command| MenuItem {
             command: command.name.into(),
             description: command.description.into(),
         });
         Setup {
             host: self.ground.plugins.host_package(),
-            channels: channels.map(|it| (it.plugin.channel.clone(), it.block.clone())).collect(),
+            plugins: self.plan.channels.iter().map(|channel| channel.plugin.clone()).collect(),
             commands: commands.collect(),
         }
     }

@@ -2,17 +2,49 @@
 //!
 //! The same text always gives the same parts, so sending can resume after a crash. Cuts fall
 //! between lines, else between words, else between graphemes. A code block that is cut is closed,
-//! and opened again in the next part. Lengths are in UTF-16 units, as the platforms count.
+//! and opened again in the next part.
 
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Leaves room for text between two of the longest fences.
-pub const SMALLEST_LIMIT: usize = 4 * LONGEST_FENCE;
+const SMALLEST_LIMIT: usize = 4 * LONGEST_FENCE;
 /// A longer line is plain text, since repeating it could fill every part.
 const LONGEST_FENCE: usize = 64;
 
-pub fn split(text: &str, limit: usize) -> Vec<String> {
-    let mut parts = Parts { limit: limit.max(SMALLEST_LIMIT), ..Parts::default() };
+/// How much one part may hold.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Limit {
+    /// In UTF-16 units, as the platforms count.
+    pub units: usize,
+    /// Whether the plugin counts after it has escaped the text as HTML.
+    pub escaped: bool,
+}
+
+impl Limit {
+    fn width(self, character: char) -> usize {
+        match character {
+            '<' | '>' | '&' if self.escaped => "&amp;".len(),
+            _ => character.len_utf16(),
+        }
+    }
+
+    fn measure(self, text: &str) -> usize {
+        text.chars().map(|character| self.width(character)).sum()
+    }
+
+    /// The offset of the first character of `text` that `room` cannot hold.
+    fn overflow(self, text: &str, room: usize) -> Option<usize> {
+        let mut used = 0;
+        text.find(|character| {
+            used += self.width(character);
+            used > room
+        })
+    }
+}
+
+pub fn split(text: &str, limit: Limit) -> Vec<String> {
+    let limit = Limit { units: limit.units.max(SMALLEST_LIMIT), ..limit };
+    let mut parts = Parts { limit, ..Parts::default() };
     text.lines().for_each(|line| parts.add(line));
     parts.finish_part();
     parts.done
@@ -32,7 +64,7 @@ impl<'a> Fence<'a> {
             ["```", "~~~"].into_iter().find(|mark| bare.starts_with(mark))?.chars().next()?;
         let language = bare.trim_start_matches(mark);
         let closing = line.strip_suffix(language)?;
-        (width(line) <= LONGEST_FENCE && !language.contains('`'))
+        (line.len() <= LONGEST_FENCE && !language.contains(['`', '<', '>', '&']))
             .then_some(Self { opening: line, closing })
     }
 
@@ -50,7 +82,7 @@ impl<'a> Fence<'a> {
 
 #[derive(Default)]
 struct Parts<'a> {
-    limit: usize,
+    limit: Limit,
     done: Vec<String>,
     lines: Vec<&'a str>,
     /// The width of `lines`, with a line break after each.
@@ -64,8 +96,10 @@ impl<'a> Parts<'a> {
     fn add(&mut self, mut line: &'a str) {
         while !self.fits(line) {
             // A line that would leave much of this part unused is cut, not moved whole.
-            if self.used < self.limit / 2 {
-                let (head, tail) = cut(line, self.limit - self.used - LONGEST_FENCE);
+            if self.used < self.limit.units / 2 {
+                let room = self.limit.units - self.used - LONGEST_FENCE - 1;
+                let (head, tail) =
+                    self.limit.overflow(line, room).map_or((line, ""), |most| cut(line, most));
                 self.push(head);
                 line = tail;
             }
@@ -75,16 +109,16 @@ impl<'a> Parts<'a> {
     }
 
     fn fits(&self, line: &'a str) -> bool {
-        let closing = Fence::after(self.fence, line).map_or(0, |fence| 1 + width(fence.closing));
-        let room = self.limit.checked_sub(self.used + closing);
-        room.is_some_and(|room| line.encode_utf16().nth(room).is_none())
+        let closing = Fence::after(self.fence, line).map_or(0, |fence| 1 + fence.closing.len());
+        let room = self.limit.units.checked_sub(self.used + closing);
+        room.is_some_and(|room| self.limit.overflow(line, room).is_none())
     }
 
     fn push(&mut self, line: &'a str) {
         let fence = Fence::after(self.fence, line);
         self.block_is_empty = self.fence.is_none() && fence.is_some();
         self.fence = fence;
-        self.used += width(line) + 1;
+        self.used += self.limit.measure(line) + 1;
         self.lines.push(line);
     }
 
@@ -106,23 +140,12 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// Cuts off a head that is narrower than `room`, at the best boundary there is.
-fn cut(line: &str, room: usize) -> (&str, &str) {
-    let mut used = 0;
-    let overflow = line.char_indices().find(|(_, c)| {
-        used += c.len_utf16();
-        used >= room
-    });
-    let Some((most, _)) = overflow else { return (line, "") };
-
+/// Cuts at the best boundary that is not past the offset `most`.
+fn cut(line: &str, most: usize) -> (&str, &str) {
     let starts = line.grapheme_indices(true).take_while(|(at, _)| *at <= most);
     let late: Vec<_> = starts.filter(|(at, _)| *at > most / 2).collect();
     let after_space = late.windows(2).rfind(|pair| pair[0].1 == " ").map(|pair| pair[1].0);
     line.split_at(after_space.or(late.last().map(|(at, _)| *at)).unwrap_or(most))
-}
-
-fn width(text: &str) -> usize {
-    text.encode_utf16().count()
 }
 
 #[cfg(test)]
@@ -133,6 +156,21 @@ mod tests {
     use super::*;
 
     const FAMILY: &str = "👨‍👩‍👧‍👦";
+
+    fn split(text: &str, units: usize) -> Vec<String> {
+        super::split(text, Limit { units, escaped: false })
+    }
+
+    fn width(text: &str) -> usize {
+        text.encode_utf16().count()
+    }
+
+    #[test]
+    fn parts_still_fit_once_they_are_escaped() {
+        let parts = super::split(&"a&b ".repeat(400), Limit { units: 2000, escaped: true });
+        assert_eq!(parts.len(), 2);
+        assert!(parts.iter().all(|part| part.replace('&', "&amp;").len() <= 2000));
+    }
 
     #[test]
     fn a_short_reply_is_one_part_and_a_blank_one_is_none() {

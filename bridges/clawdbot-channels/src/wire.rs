@@ -1,6 +1,5 @@
 //! What crosses the pipe to Node. `node/wire.ts` is the other half.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -22,11 +21,11 @@ impl fmt::Display for AccountRef {
     }
 }
 
-/// The first call. It fails unless the host is the known version, with every hook in place.
+/// The first call. It fails unless the host is the version that Kite knows.
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     pub host: PathBuf,
-    pub channels: BTreeMap<ChannelId, Block>,
+    pub plugins: Vec<HostedPlugin>,
     pub commands: Vec<MenuItem>,
 }
 request!(Setup, "setup" => ());
@@ -38,10 +37,18 @@ pub struct MenuItem {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Load {
+pub struct HostedPlugin {
     pub channel: ChannelId,
     pub id: String,
     pub entry: PathBuf,
+    /// The channel's block, checked and with the plugin's gates opened.
+    pub config: Block,
+}
+
+/// Fails unless every hook of the channel's plugin is in place.
+#[derive(Serialize, Deserialize)]
+pub struct Load {
+    pub channel: ChannelId,
 }
 request!(Load, "load" => ());
 

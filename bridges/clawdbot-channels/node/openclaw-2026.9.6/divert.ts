@@ -3,6 +3,7 @@
 import type { Chunks } from "../../../plugin-host/node/modules.ts";
 import type { Inbound, Manager } from "../wire.ts";
 
+const DISPATCH = { chunk: "dispatch-from-config", name: "dispatchReplyFromConfig" };
 /** The longest that a timer can wait. */
 const FOREVER_MS = 2 ** 31 - 1;
 
@@ -52,7 +53,7 @@ function inbound(context: Context): Inbound {
 
 /** Kite's `dispatchReplyFromConfig`. The reply goes out later, through the plugin's `outbound`. */
 export function dispatchTo(manager: Manager) {
-  return async ({ ctx, replyOptions }: Dispatch) => {
+  return async function dispatchToKite({ ctx, replyOptions }: Dispatch) {
     await manager.receive(inbound(ctx));
     await replyOptions?.turnAdoptionLifecycle?.onAdopted();
     return { queuedFinal: false, counts: { tool: 0, block: 0, final: 0 }, deferredToActiveRun: true };
@@ -61,8 +62,8 @@ export function dispatchTo(manager: Manager) {
 
 export function divert(host: Chunks, manager: Manager): void {
   // The way into the agent is never loaded, so a plugin that ignores its runtime cannot reach it.
-  host.replace({ chunk: "dispatch-from-config", name: "dispatchReplyFromConfig" }, (name) =>
-    name === "dispatchReplyFromConfig" || name === "dispatchLowLevelChannelReplyFromConfig"
+  host.replace(DISPATCH, (name) =>
+    name === DISPATCH.name || name === "dispatchLowLevelChannelReplyFromConfig"
       ? dispatchTo(manager)
       : refuse(`OpenClaw's agent does not run in Kite (${name})`),
   );
@@ -92,6 +93,12 @@ export function divert(host: Chunks, manager: Manager): void {
   }
   host.intercept({ chunk: "fetch", name: "saveRemoteMedia", wrap: () => refuse("Kite does not download attachments") });
   host.intercept({ chunk: "media", name: "formatInboundMediaUnavailableText", wrap: () => ({ body }) => body });
+}
+
+/** Throws unless whoever imports the way into the agent really gets Kite's. */
+export async function confirmDiverted(host: Chunks): Promise<void> {
+  const dispatch = await host.import(DISPATCH);
+  if (dispatch.name !== "dispatchToKite") throw new Error("the hook that diverts messages to Kite did not take");
 }
 
 function refuse(reason: string) {

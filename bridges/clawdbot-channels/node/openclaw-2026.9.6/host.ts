@@ -5,11 +5,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Chunks, hookModules } from "../../../plugin-host/node/modules.ts";
-import type { AccountRef, Manager, PluginRef, Setup } from "../wire.ts";
+import type { AccountRef, Manager, Plugin, Setup } from "../wire.ts";
 import { Channel, type Platform } from "./channel.ts";
 import { hostConfig } from "./config.ts";
 import { discord } from "./discord.ts";
-import { divert } from "./divert.ts";
+import { confirmDiverted, divert } from "./divert.ts";
 import { type Runtime, runtimeFactory, sdk } from "./runtime.ts";
 import { telegram } from "./telegram.ts";
 import { deferUnusedCode } from "./unused.ts";
@@ -23,29 +23,41 @@ interface PluginRegistryState {
 }
 
 export class Host {
-  readonly #setup: Setup;
   readonly #manager: Manager;
   readonly #chunks: Chunks;
   readonly #config: object;
+  /** Each plugin whose hooks are set, or else why they are not. */
+  readonly #plugins = new Map<string, Plugin | Error>();
   readonly #channels = new Map<string, Channel>();
   #runtimeFor?: Promise<(pluginId: string) => Runtime>;
 
   constructor(setup: Setup, manager: Manager) {
     const { version } = JSON.parse(readFileSync(join(setup.host, "package.json"), "utf8"));
     if (version !== VERSION) throw new Error(`${setup.host} holds OpenClaw ${version}, and Kite needs ${VERSION}`);
-    this.#setup = setup;
     this.#manager = manager;
-    this.#config = hostConfig(setup.channels);
+    this.#config = hostConfig(setup.plugins);
     this.#chunks = new Chunks(join(setup.host, "dist"));
     hookModules("openclaw", setup.host);
     divert(this.#chunks, manager);
     deferUnusedCode(this.#chunks);
+
+    // Plugins share chunks, so all hooks are set before any plugin loads.
+    for (const plugin of setup.plugins) {
+      try {
+        PLATFORMS[plugin.channel]?.hook({ host: this.#chunks, entry: plugin.entry, commands: setup.commands, manager });
+        this.#plugins.set(plugin.channel, plugin);
+      } catch (error) {
+        this.#plugins.set(plugin.channel, error as Error);
+      }
+    }
   }
 
   /** Throws, leaving the channel unloaded, unless every hook of its platform is in place. */
-  async load({ channel, id, entry }: PluginRef): Promise<void> {
+  async load(channel: string): Promise<void> {
+    const hooked = this.#plugins.get(channel) ?? new Error(`${channel} was not set up`);
+    if (hooked instanceof Error) throw hooked;
+    const { id, entry } = hooked;
     const platform = PLATFORMS[channel];
-    platform?.hook({ host: this.#chunks, entry, commands: this.#setup.commands, manager: this.#manager });
     const runtime = (await (this.#runtimeFor ??= this.#start()))(id);
 
     const { default: definition } = await import(pathToFileURL(entry).href);
@@ -71,6 +83,9 @@ export class Host {
   }
 
   async #start(): Promise<(pluginId: string) => Runtime> {
+    await confirmDiverted(this.#chunks);
+    // The host would keep a log file of its own in /tmp, with a line for every message.
+    (await sdk("runtime-env")).setLoggerOverride({ level: "silent", consoleLevel: "warn" });
     (await sdk("runtime-config-snapshot")).setRuntimeConfigSnapshot(this.#config, this.#config);
     // As a side effect this creates the plugin registry.
     (await sdk("plugin-runtime")).clearPluginCommands();

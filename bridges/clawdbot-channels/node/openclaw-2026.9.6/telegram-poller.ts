@@ -2,15 +2,36 @@
 // worker thread, which loads a second copy of its HTTP stack, and hides failed polls.
 
 import { EventEmitter } from "node:events";
+import type { Chunks, HostFunction } from "../../../plugin-host/node/modules.ts";
 import type { Manager } from "../wire.ts";
+
+const LOOP = "telegram-ingress-worker.runtime.js";
 
 interface PollEvent {
   type: string;
   message?: string;
 }
 
+export function pollOnMainThread(host: Chunks, dist: URL, manager: Manager): void {
+  const createPoller = pollerFactory(new URL(LOOP, dist), manager);
+  host.replace({ chunk: "telegram-ingress-worker", name: "stopTelegramIngressWorker" }, () => createPoller);
+  host.intercept({ chunk: LOOP, name: "fetchJson", wrap: withQuickRecovery });
+}
+
+/** Makes the poll after a failed one return at once. An idle bot would look down until it did. */
+function withQuickRecovery(poll: HostFunction): HostFunction {
+  const failing = new Set<string>();
+  return async (request) => {
+    const body = failing.has(request.url) ? { ...request.body, timeout: 0 } : request.body;
+    failing.add(request.url);
+    const updates = await poll({ ...request, body });
+    failing.delete(request.url);
+    return updates;
+  };
+}
+
 /** Stands in for `createTelegramIngressWorker`. */
-export function pollerFactory(loop: URL, manager: Manager) {
+function pollerFactory(loop: URL, manager: Manager) {
   return (options: { accountId: string }) => {
     const events = new EventEmitter<{ toPlugin: [PollEvent]; toLoop: [object] }>();
     let stopped = false;

@@ -3,7 +3,7 @@
 import { pathToFileURL } from "node:url";
 import type { HostFunction } from "../../../plugin-host/node/modules.ts";
 import type { Platform } from "./channel.ts";
-import { pollerFactory } from "./telegram-poller.ts";
+import { pollOnMainThread } from "./telegram-poller.ts";
 
 const INGRESS = "telegram-ingress-drain-factory";
 const never = () => () => false;
@@ -46,9 +46,7 @@ export const telegram: Platform = {
       },
     });
 
-    host.replace({ chunk: "telegram-ingress-worker", name: "stopTelegramIngressWorker" }, () =>
-      pollerFactory(new URL("../../telegram-ingress-worker.runtime.js", pathToFileURL(entry)), manager),
-    );
+    pollOnMainThread(host, new URL("../../", pathToFileURL(entry)), manager);
   },
 };
 

@@ -12,8 +12,8 @@ use super::schema::Schema;
 use super::{Block, Config};
 use crate::platform::Platform;
 use crate::plugins::Plugins;
-use crate::split::SMALLEST_LIMIT;
-use crate::wire::{AccountRef, Load};
+use crate::split::Limit;
+use crate::wire::{AccountRef, HostedPlugin};
 
 #[derive(Default)]
 pub struct Plan {
@@ -30,9 +30,7 @@ pub struct ProcessPlan {
 
 #[derive(Clone, PartialEq)]
 pub struct ChannelPlan {
-    pub plugin: Load,
-    /// What the plugin gets as its config.
-    pub block: Block,
+    pub plugin: HostedPlugin,
     pub accounts: Vec<AccountPlan>,
 }
 
@@ -40,7 +38,7 @@ pub struct ChannelPlan {
 pub struct AccountPlan {
     pub id: AccountRef,
     pub agent: Option<AgentId>,
-    pub part_limit: usize,
+    pub part_limit: Limit,
     /// Whether it asks Discord for the Message Content intent.
     pub wants_content: bool,
     pub notes: Vec<String>,
@@ -107,10 +105,11 @@ impl Plan {
             }
         }
 
-        let mut block = open_gates(shared.block, platform);
-        block.insert(ACCOUNTS.into(), blocks.into());
-        let plugin = Load { channel: id.clone(), id: plugin.id, entry: plugin.entry };
-        Ok((ChannelPlan { plugin, block, accounts }, options))
+        let mut config = open_gates(shared.block, platform);
+        config.insert(ACCOUNTS.into(), blocks.into());
+        let plugin =
+            HostedPlugin { channel: id.clone(), id: plugin.id, entry: plugin.entry, config };
+        Ok((ChannelPlan { plugin, accounts }, options))
     }
 }
 
@@ -121,7 +120,11 @@ impl ProcessPlan {
 
     pub fn secrets(&self) -> Secrets {
         let env = self.env.iter().filter(|(name, _)| is_secret(name)).map(|(_, it)| it.clone());
-        self.channels.iter().flat_map(|channel| secrets_in(&channel.block)).chain(env).collect()
+        self.channels
+            .iter()
+            .flat_map(|channel| secrets_in(&channel.plugin.config))
+            .chain(env)
+            .collect()
     }
 }
 
@@ -135,7 +138,7 @@ impl AccountPlan {
         Self {
             id,
             agent: agent.or_else(|| options.agent.clone()),
-            part_limit: chosen.unwrap_or(most).clamp(SMALLEST_LIMIT, most),
+            part_limit: Limit { units: chosen.map_or(most.units, |it| it.min(most.units)), ..most },
             wants_content: content != Some(&false.into()),
             notes,
         }

@@ -65,7 +65,7 @@ fn running(plan: &Plan) -> Vec<&str> {
 }
 
 fn account_block<'a>(plan: &'a Plan, name: &str) -> &'a Value {
-    &plan.processes[0].channels[0].block["accounts"][name]
+    &plan.processes[0].channels[0].plugin.config["accounts"][name]
 }
 
 #[test]
