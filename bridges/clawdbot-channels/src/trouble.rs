@@ -71,8 +71,9 @@ impl From<Failure> for Trouble {
             // Telegram answers 404 when the token is not even of the right shape.
             Some(401 | 404) => Self::BadToken,
             Some(409) => Self::Conflict,
-            _ if failure.says(&["unauthorized", "closed: 4004"]) => Self::BadToken,
-            _ if failure.says(&["closed: 4014"]) => Self::MissingIntent,
+            // 4004 and 4014 are the codes with which Discord closes its socket.
+            _ if failure.says(&["unauthorized", ": 4004"]) => Self::BadToken,
+            _ if failure.says(&[": 4014"]) => Self::MissingIntent,
             _ if failure.says(&["conflict:"]) => Self::Conflict,
             _ => Self::Other(failure.message),
         }
@@ -146,7 +147,7 @@ mod tests {
     fn the_plugins_words_name_the_trouble() {
         let trouble = |text| Trouble::from(Failure::new(text));
         assert_eq!(trouble("Unauthorized"), Trouble::BadToken);
-        assert_eq!(trouble("Gateway websocket closed: 4004"), Trouble::BadToken);
+        assert_eq!(trouble("Fatal gateway close code: 4004"), Trouble::BadToken);
         assert_eq!(trouble("Gateway websocket closed: 4014"), Trouble::MissingIntent);
         assert_eq!(trouble("Conflict: terminated by other getUpdates request"), Trouble::Conflict);
         assert_eq!(trouble("fetch failed"), Trouble::Other("fetch failed".into()));
