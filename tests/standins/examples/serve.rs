@@ -22,6 +22,8 @@
 //! {"model_next": {"error": 500}}
 //! "status"
 //! ```
+//!
+//! Discord's ids are numbers above 2^53, which `JSON.parse` rounds.
 
 use std::fmt::Debug;
 
