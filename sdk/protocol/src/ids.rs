@@ -125,6 +125,7 @@ id!(
     check_name,
     kernel = "kernel",
     launcher = "launcher",
+    operator = "operator",
     conversation = "conversation",
     model = "model"
 );
@@ -148,12 +149,22 @@ id!(
 impl ModuleId {
     /// Whether this is the first word of some of the kernel's own methods, or one of its names.
     pub fn is_kernel(&self) -> bool {
-        let namespaces = ["channel", "event", "hook", "identity", "registry", "rpc", "session", "tool"];
+        let namespaces =
+            ["channel", "event", "hook", "identity", "registry", "rpc", "session", "tool"];
         matches!(self.as_str(), "kernel" | "event_hub") || namespaces.contains(&self.as_str())
+    }
+
+    /// Whether no module may have this name.
+    pub fn is_reserved(&self) -> bool {
+        self.is_kernel() || matches!(self.as_str(), "launcher" | "operator")
     }
 }
 
 impl Role {
+    pub fn built_in() -> [Self; 3] {
+        [Self::owner(), Self::member(), Self::guest()]
+    }
+
     pub fn is_owner(&self) -> bool {
         self.as_str() == "owner"
     }

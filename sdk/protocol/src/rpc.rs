@@ -62,11 +62,15 @@ impl<'a> Message<'a> {
     }
 
     pub fn encode(&self) -> String {
-        let payload = self.params.or(self.result).map_or(0, |raw| raw.get().len());
-        let mut bytes = Vec::with_capacity(payload + 128);
-        serde_json::to_writer(&mut bytes, self).expect("a message is plain data");
-        String::from_utf8(bytes).expect("JSON is UTF-8")
+        encode(self, self.params.or(self.result).map_or(0, |raw| raw.get().len()))
     }
+}
+
+/// Writes a message that wraps a payload of this size, in one allocation.
+pub fn encode(message: &impl Serialize, payload_bytes: usize) -> String {
+    let mut bytes = Vec::with_capacity(payload_bytes + 256);
+    serde_json::to_writer(&mut bytes, message).expect("a message is plain data");
+    String::from_utf8(bytes).expect("JSON is UTF-8")
 }
 
 /// Tells `null` from a member that is absent.

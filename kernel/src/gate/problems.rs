@@ -1,0 +1,84 @@
+//! What is wrong or doubtful in the files that the gate reads.
+
+use std::path::PathBuf;
+
+use kite_home::{Document, FileError, closest};
+use kite_protocol::{AgentId, Role};
+use kite_store::Standing;
+use kite_switches::{Catalog, Flag, flags};
+
+use super::{Gate, Place, names_in, steps_to};
+
+impl Gate {
+    /// The files that do not load as they are now, each with what that means.
+    pub fn faults(&self) -> Vec<String> {
+        let agents = names_in::<AgentId>(&self.home.agents());
+        let agents = agents.filter(|agent| self.home.profile_file(agent).exists());
+        let profiles = agents.filter_map(|agent| {
+            let loaded = self.watched_profile(&agent).current();
+            Some(consequence(&loaded.error?, loaded.value.is_err()))
+        });
+        self.faults_in(&self.switch_paths()).into_iter().chain(profiles).collect()
+    }
+
+    /// Names and roles that match nothing. `roles` are those that peers have.
+    pub fn doubts(&self, roles: &[Role]) -> Vec<String> {
+        self.doubts_in(&self.switch_paths(), roles)
+    }
+
+    /// The faults and doubts that bear on one decision.
+    pub fn problems_for(&self, peer: &Standing, place: Place, roles: &[Role]) -> Vec<String> {
+        let paths: Vec<_> = self.paths_for(peer, place).map(|(path, _)| path).collect();
+        [self.faults_in(&paths), self.doubts_in(&paths, roles)].concat()
+    }
+
+    fn faults_in(&self, paths: &[PathBuf]) -> Vec<String> {
+        let fault = |path: &PathBuf| {
+            let tracked = self.track(path, false)?;
+            let loaded = tracked.watched.current();
+            Some(consequence(&loaded.error?, loaded.value.is_err() && tracked.existed_at_start))
+        };
+        paths.iter().filter_map(fault).collect()
+    }
+
+    fn doubts_in(&self, paths: &[PathBuf], roles: &[Role]) -> Vec<String> {
+        let (catalog, roles) = (self.catalog(), [roles, &Role::built_in()].concat());
+        let files = paths.iter().filter_map(|path| self.track(path, false)?.watched.get().ok());
+        let doubts = files.flat_map(|file| {
+            let flags = flags(&file.switches, &catalog, &roles).into_iter();
+            flags.map(|flag| describe(&flag, &file.document, &catalog, &roles)).collect::<Vec<_>>()
+        });
+        doubts.map(|doubt| doubt.to_string()).collect()
+    }
+}
+
+fn consequence(error: &FileError, denies: bool) -> String {
+    let effect =
+        if denies { "all that this file governs is denied" } else { "the earlier rules hold" };
+    format!("{error} (until it is mended, {effect})")
+}
+
+fn describe(flag: &Flag, document: &Document, catalog: &Catalog, roles: &[Role]) -> FileError {
+    let suggest =
+        |meant: Option<&str>| meant.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+    match flag {
+        Flag::UnknownName { at, name } => {
+            let hint = suggest(closest(name, catalog.vocabulary().iter().map(String::as_str)));
+            document.error(&steps_to(*at), format!("`{name}` matches nothing{hint}"))
+        }
+        Flag::Ambiguous { at, name, full_names } => {
+            let choices = full_names.join(" or ");
+            let message = format!(
+                "`{name}` grants nothing, as several tools have that name; write {choices}"
+            );
+            document.error(&steps_to(*at), message)
+        }
+        Flag::AskToTalk { at } => document
+            .error(&steps_to(*at), "`talk` in `ask` does nothing; leave it out of `allow` instead"),
+        Flag::UnknownRole { rule, role } => {
+            let hint = suggest(closest(role.as_str(), roles.iter().map(Role::as_str)));
+            let at = ["rules".into(), (*rule).into(), "role".into()];
+            document.error(&at, format!("nobody has the role `{role}`{hint}"))
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! `identity.why`: a verdict, and what decided it.
+
+use kite_protocol::identity::{Explanation, Verdict, Why};
+use kite_protocol::{Account, AgentId, ChannelId};
+use kite_switches::{Catalog, Origin, Subject, Tool};
+
+use crate::gate::{Ground, Place};
+use crate::work::{Result, Work};
+
+impl Work<'_> {
+    pub fn why(&self, question: Why) -> Result<Explanation> {
+        let (peer, own_channel) = match question
+            .peer
+            .as_deref()
+            .map(|it| (it.parse::<Account>(), it))
+        {
+            None => (self.standing(&self.terminal_owner()?)?, None),
+            Some((Ok(account), _)) => (self.identify(&account)?, Some(account.channel)),
+            Some((Err(_), reference)) => {
+                let peer = self.resolve(reference)?;
+                (self.standing(&peer.id)?, peer.accounts.into_iter().next().map(|it| it.channel))
+            }
+        };
+        let channel = question.channel.or(own_channel).unwrap_or_else(ChannelId::cli);
+        let agent = question.agent.unwrap_or_else(AgentId::main);
+        let account = question.account.unwrap_or_else(kite_protocol::PlatformId::default_account);
+        let (group, space) = (question.group.as_ref(), question.space.as_ref());
+        let place =
+            Place { agent: &agent, channel: &channel, account: Some(&account), group, space };
+
+        let mut problems = self.gate.problems_for(&peer, place, &self.tx.roles()?);
+        let subject = self.gate.catalog().find(&question.name).unwrap_or_else(|| {
+            problems.push(format!("no running module offers `{}`", question.name));
+            imagine(&question.name)
+        });
+        let ruling =
+            self.gate.decide_among(&peer, place, &subject, &with(&self.gate.catalog(), &subject));
+
+        let (reason, file, line) = match ruling.ground {
+            Ground::Blocked => ("the peer is blocked".into(), None, None),
+            Ground::NothingAllows => ("no switch allows it".into(), None, None),
+            Ground::Broken(error) => {
+                (format!("the file does not load: {}", error.message), Some(error.path), error.line)
+            }
+            Ground::Switch { file, line } => {
+                let reason = match ruling.verdict {
+                    Verdict::Allow => "a switch allows it, and none denies it",
+                    Verdict::Ask => "it is allowed, but a switch makes it wait for an owner's yes",
+                    Verdict::Deny => "a switch denies it",
+                };
+                (reason.into(), Some(file), Some(line))
+            }
+        };
+        let file = file.map(|path| path.display().to_string());
+        let (verdict, role) = (ruling.verdict, ruling.role);
+        Ok(Explanation {
+            verdict,
+            peer: peer.id,
+            role,
+            channel,
+            agent,
+            reason,
+            file,
+            line,
+            problems,
+        })
+    }
+}
+
+/// What a name would be if something offered it, so that switches can be tried out beforehand.
+fn imagine(name: &str) -> Subject {
+    match (name.split_once(':'), name.split_once('/')) {
+        (Some(("skill", name)), _) => Subject::Skill(name.into()),
+        (Some(("plugin", id)), _) => Subject::Hooks(id.into()),
+        (Some(("rpc", method)), _) => Subject::Rpc(method.into()),
+        (_, qualified) => {
+            let (provider, name) = qualified.unwrap_or(("tools", name));
+            let origin = if qualified.is_some() { Origin::Plugin } else { Origin::Kite };
+            Subject::Tool(Tool {
+                provider: provider.into(),
+                name: name.into(),
+                origin,
+                optional: false,
+            })
+        }
+    }
+}
+
+fn with(catalog: &Catalog, subject: &Subject) -> Catalog {
+    catalog.subjects().filter(|other| other != subject).chain([subject.clone()]).collect()
+}
