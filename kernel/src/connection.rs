@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use kite_protocol::boot::GenerateTokens;
 use kite_protocol::channel::{MAX_CONTENT_BYTES, MessageReceived, Report};
-use kite_protocol::event::{PUBLISH, Publish, Published, Subscribe, Unsubscribe};
+use kite_protocol::event::{ModuleReady, PUBLISH, Publish, Published, Subscribe, Unsubscribe};
 use kite_protocol::launcher::GetKernelStatus;
 use kite_protocol::registry::{Deregister, ListModules, Lookup, Registration};
 use kite_protocol::rpc::{Caller, CallerKind, Message, parse_params, to_raw};
@@ -74,7 +74,9 @@ impl Connection {
             return self.receive(event.event_id.as_deref(), data);
         }
         let (bus, source) = (&self.kernel.bus, &self.caller.id);
-        let duplicate = event.event_id.as_deref().is_some_and(|id| bus.is_repeat(source, id));
+        // A module that starts again may count its ids from the beginning, and is still ready.
+        let checked_id = event.event_id.as_deref().filter(|_| &*event.event != ModuleReady::NAME);
+        let duplicate = checked_id.is_some_and(|id| bus.is_repeat(source, id));
         if !duplicate {
             bus.deliver(source, event.event_id.as_deref(), &event.event, data, &mut self.congested);
         }

@@ -61,7 +61,7 @@ pub struct Server {
 impl Server {
     pub async fn start(home: &Home) -> anyhow::Result<Self> {
         home.create()?;
-        let lock = Lock::take(&home.run().join("kernel.lock"))?.with_context(|| {
+        let lock = Lock::take(&home.kernel_lock())?.with_context(|| {
             let (home, stop) = (home.root().display(), home.command("stop"));
             format!("a kernel already runs on {home}; stop it first with: {stop}")
         })?;

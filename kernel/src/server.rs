@@ -77,7 +77,6 @@ async fn handshake(
         .max_frame_size(Some(MAX_FRAME_BYTES));
 
     let mut caller = None;
-    #[expect(clippy::result_large_err, reason = "tungstenite sets the callback's type")]
     let check = |request: &Request, response| {
         caller = identify(kernel, request);
         caller.as_ref().map(|_| response).ok_or_else(|| {

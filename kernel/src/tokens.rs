@@ -56,5 +56,5 @@ impl Tokens {
 }
 
 fn mint() -> Token {
-    Token(format!("kite_{:032x}", rand::random::<u128>()))
+    Token::from_secret(rand::random())
 }

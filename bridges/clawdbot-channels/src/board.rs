@@ -31,14 +31,14 @@ impl Board {
         self.0.send_modify(|entries| {
             entries.accounts.retain(|id, _| accounts.contains(id));
             for id in accounts {
-                entries.accounts.entry(id.clone()).or_insert_with(|| AccountStatus {
-                    channel: id.channel.clone(),
-                    account: id.account.clone(),
-                    state: AccountState::Starting,
-                    bot: None,
-                    detail: None,
-                    notes: Vec::new(),
-                });
+                let new = || {
+                    AccountStatus::new(
+                        id.channel.clone(),
+                        id.account.clone(),
+                        AccountState::Starting,
+                    )
+                };
+                entries.accounts.entry(id.clone()).or_insert_with(new);
             }
         });
     }
@@ -95,6 +95,7 @@ impl Board {
             module_type: Some("channel".into()),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             channels: channels.into_iter().collect(),
+            reports_accounts: true,
             events_publish: [(MessageReceived::NAME.into(), json!({}))].into_iter().collect(),
             ..Registration::default()
         }

@@ -28,7 +28,7 @@ use crate::board::Board;
 use crate::bridge::Bridge;
 use crate::outbound::Outbound;
 pub use crate::platform::discord_invite_url;
-pub use crate::setup::{check, configured_channels, create_folder};
+pub use crate::setup::{FIRST_CONFIG, check, configured_channels, create_folder};
 
 /// This module's `module.md`.
 pub const MANIFEST: &str = include_str!("../module.md");

@@ -18,9 +18,12 @@ use crate::process::{Ground, Process};
 
 const LONGEST_CHECK: Duration = Duration::from_secs(60);
 
+/// `config.json` as set-up first writes it.
+pub const FIRST_CONFIG: &str = include_str!("../template/config.json");
+
 const TEMPLATE: [(&str, &str); 3] = [
     (".npmrc", include_str!("../template/npmrc")),
-    ("config.json", include_str!("../template/config.json")),
+    ("config.json", FIRST_CONFIG),
     ("package.json", include_str!("../template/package.json")),
 ];
 

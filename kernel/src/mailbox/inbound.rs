@@ -59,10 +59,17 @@ impl Work<'_> {
         let arrival = self.examine(message)?;
 
         let Arrival { message, route, .. } = &arrival;
-        let by_platform = message
-            .message_id
-            .as_ref()
-            .map(|id| to_raw(&("message", &route.channel, &route.account, &route.chat.id, id)));
+        // The text counts too: a new bot under an old account's name numbers its messages anew.
+        let by_platform = message.message_id.as_ref().map(|id| {
+            to_raw(&(
+                "message",
+                &route.channel,
+                &route.account,
+                &route.chat.id,
+                id,
+                &message.content,
+            ))
+        });
         let identity = by_platform.or_else(|| Some(to_raw(&("event", source, event_id.as_ref()?))));
         if let Some(identity) = &identity
             && self.tx.recall(identity)?.is_some()

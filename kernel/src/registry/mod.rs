@@ -102,19 +102,20 @@ impl Registry {
         Some((module.clone(), account.cloned().unwrap_or(default)))
     }
 
-    /// A module that makes no report has one account on each of its channels, which is up.
+    /// A module that makes no report has one account on each of its channels.
     pub fn accounts(&self) -> Vec<AccountStatus> {
         let silent = self.modules.iter().filter(|(id, _)| !self.reports.contains_key(*id));
-        let assumed = silent.flat_map(|(_, module)| &module.channels);
-        let assumed =
-            assumed.filter(|channel| **channel != ChannelId::cli()).map(|channel| AccountStatus {
-                channel: channel.clone(),
-                account: PlatformId::default_account(),
-                state: AccountState::Connected,
-                bot: None,
-                detail: None,
-                notes: Vec::new(),
-            });
+        let assumed = silent.flat_map(|(_, module)| {
+            let state = if module.reports_accounts {
+                AccountState::Starting
+            } else {
+                AccountState::Connected
+            };
+            let channels = module.channels.iter().filter(|channel| **channel != ChannelId::cli());
+            channels.map(move |channel| {
+                AccountStatus::new(channel.clone(), PlatformId::default_account(), state)
+            })
+        });
         self.reports.values().flat_map(|report| report.accounts.clone()).chain(assumed).collect()
     }
 

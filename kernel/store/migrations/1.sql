@@ -90,7 +90,7 @@ CREATE INDEX failed_sends ON outbox (failed_at) WHERE failed_at IS NOT NULL;
 
 -- What must happen once: messages taken, keyed sends, and notices.
 CREATE TABLE seen (
-    key        TEXT PRIMARY KEY,
+    key        BLOB PRIMARY KEY,
     value      INTEGER NOT NULL,
     expires_at INTEGER NOT NULL
 ) WITHOUT ROWID;

@@ -3,17 +3,21 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 use crate::{Result, Tx, key};
 
 impl Tx<'_> {
     /// The value that was remembered for `what`.
     pub fn recall(&self, what: &impl Serialize) -> Result<Option<i64>> {
-        self.value("SELECT value FROM seen WHERE key = ? AND expires_at > ?", (key(what), self.now))
+        self.value(
+            "SELECT value FROM seen WHERE key = ? AND expires_at > ?",
+            (digest(what), self.now),
+        )
     }
 
     pub fn remember(&self, what: &impl Serialize, value: i64, life: Duration) -> Result<()> {
-        self.execute("REPLACE INTO seen VALUES (?, ?, ?)", (key(what), value, self.after(life)))
+        self.execute("REPLACE INTO seen VALUES (?, ?, ?)", (digest(what), value, self.after(life)))
     }
 
     /// True at most once in each `period`.
@@ -28,4 +32,9 @@ impl Tx<'_> {
     pub fn forget_expired(&self) -> Result<()> {
         self.execute("DELETE FROM seen WHERE expires_at <= ?", [self.now])
     }
+}
+
+/// Small whatever it stands for, and keeps nobody's words.
+fn digest(what: &impl Serialize) -> [u8; 32] {
+    Sha256::digest(key(what)).into()
 }

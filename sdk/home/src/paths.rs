@@ -124,6 +124,15 @@ impl Home {
         self.root.join("run")
     }
 
+    /// Held by the launcher.
+    pub fn launcher_lock(&self) -> PathBuf {
+        self.run().join("kite.lock")
+    }
+
+    pub fn kernel_lock(&self) -> PathBuf {
+        self.run().join("kernel.lock")
+    }
+
     /// The running kernel's port and the operator's token.
     pub fn operator_credentials(&self) -> PathBuf {
         self.run().join("operator.json")
@@ -160,7 +169,8 @@ fn folder_from(variable: &str, default: Option<PathBuf>) -> io::Result<PathBuf> 
     std::path::absolute(folder)
 }
 
-fn quote(path: &Path) -> String {
+/// A path as one word of a shell command.
+pub fn quote(path: &Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| text.to_string(), Into::into)
 }

@@ -121,7 +121,7 @@ impl From<StatedLimits> for Limits {
             messages_per_minute: stated.messages_per_minute.unwrap_or(messages),
             tokens_per_day: stated.tokens_per_day.unwrap_or(tokens),
         };
-        Self { each: or(each, 20, 200_000), total: or(total, 300, 2_000_000) }
+        Self { each: or(each, 20, 500_000), total: or(total, 300, 5_000_000) }
     }
 }
 

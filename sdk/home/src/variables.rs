@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{FileError, Home, read_text};
+use crate::{FileError, Home, read_text, replace};
 
 /// The environment, and behind it the home's `.env`.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +31,17 @@ impl Variables {
     pub fn get(&self, name: &str) -> Option<String> {
         let values = [std::env::var(name).ok(), self.from_file.get(name).cloned()];
         values.into_iter().flatten().find(|value| !value.is_empty())
+    }
+
+    /// Sets a variable in the home's `.env`, in place of a line that an earlier call wrote.
+    pub fn save(home: &Home, name: &str, value: &str) -> Result<(), FileError> {
+        if Self::load(home)?.from_file.get(name).is_some_and(|saved| saved == value) {
+            return Ok(());
+        }
+        let (text, start) = (read_text(&home.env_file())?.unwrap_or_default(), format!("{name}='"));
+        let kept = text.lines().filter(|line| !(line.starts_with(&start) && line.ends_with('\'')));
+        let kept: String = kept.flat_map(|line| [line, "\n"]).collect();
+        replace(&home.env_file(), &format!("{kept}{start}{}'\n", value.replace('\'', r"'\''")))
     }
 
     /// Replaces each `${NAME}`. `$${` stands for a literal `${`.

@@ -10,10 +10,32 @@ pub const TOKEN_VARIABLE: &str = "KITE_TOKEN";
 pub const PORT_VARIABLE: &str = "KITE_KERNEL_PORT";
 pub const MODULE_ID_VARIABLE: &str = "KITE_MODULE_ID";
 pub const DATA_VARIABLE: &str = "KITE_MODULE_DATA";
+pub const PREFERRED_PORT_VARIABLE: &str = "KITE_PREFERRED_PORT";
 
 /// A bearer token. It prints as a mask, so that it cannot reach a log by accident.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Token(pub String);
+
+impl Token {
+    const PREFIX: &str = "kite_";
+    const DIGITS: usize = 32;
+
+    pub fn from_secret(secret: u128) -> Self {
+        Self(format!("{}{secret:0digits$x}", Self::PREFIX, digits = Self::DIGITS))
+    }
+
+    /// The text with every token in it masked.
+    pub fn mask_all(text: &str) -> String {
+        let mut parts = text.split(Self::PREFIX);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |masked, part| match part.split_at_checked(Self::DIGITS) {
+            Some((secret, rest)) if secret.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                masked + "***" + rest
+            }
+            _ => masked + Self::PREFIX + part,
+        })
+    }
+}
 
 impl std::fmt::Debug for Token {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {

@@ -266,6 +266,12 @@ pub struct AccountStatus {
 }
 event!(AccountStatus, "channel.state.changed");
 
+impl AccountStatus {
+    pub fn new(channel: ChannelId, account: PlatformId, state: AccountState) -> Self {
+        Self { channel, account, state, bot: None, detail: None, notes: Vec::new() }
+    }
+}
+
 /// Replaces all that a module has said about its accounts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Report {

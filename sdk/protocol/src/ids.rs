@@ -130,7 +130,7 @@ id!(
     model = "model"
 );
 id!(AgentId, "agent name", check_name, main = "main");
-id!(ChannelId, "channel name", check_name, cli = "cli");
+id!(ChannelId, "channel name", check_name, cli = "cli", console = "console");
 id!(
     /// A person, who may have accounts on several channels.
     PeerId, "peer id", check_name, operator = "operator"

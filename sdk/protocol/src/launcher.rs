@@ -44,6 +44,8 @@ request!(GetLauncherStatus, "status" => LauncherStatus);
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LauncherStatus {
     pub modules: Vec<ModuleStatus>,
+    /// Whether every module has come as far as it can by itself.
+    pub settled: bool,
     pub problems: Vec<String>,
 }
 

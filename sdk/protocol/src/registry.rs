@@ -18,6 +18,9 @@ pub struct Registration {
     pub graceful_shutdown: bool,
     pub base_url: Option<String>,
     pub channels: Vec<ChannelId>,
+    /// It will call `channel.report`, and until then its channels count as starting.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reports_accounts: bool,
     pub tools: Map<String, Value>,
     pub hooks: Map<String, Value>,
     pub events_publish: Map<String, Value>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kite_protocol::boot::{self, Credentials, Token};
 use kite_protocol::event::{ModuleReady, ModuleShutdown};
-use kite_protocol::registry::Registration;
+use kite_protocol::registry::{Deregister, Registration};
 use kite_protocol::{ErrorCode, ModuleId, RpcError};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -15,6 +15,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Backoff, Client, Error, Link, Router};
+
+/// Within the time that the launcher gives a module to stop.
+const LAST_CALLS_TIME: Duration = Duration::from_secs(3);
 
 pub struct Module {
     id: ModuleId,
@@ -62,8 +65,8 @@ impl Module {
         self.client.clone()
     }
 
-    /// Serves until the launcher asks for a stop or is gone, or a signal comes. What the caller does
-    /// afterwards is its clean stop.
+    /// Serves until the launcher asks for a stop or is gone, or a signal comes, and then gives the
+    /// calls in flight a moment to finish. What the caller does afterwards is its clean stop.
     pub async fn serve(&self, mut registration: Registration, router: Router) -> Result<(), Error> {
         let (id, stop) = (self.id.clone(), self.stop.clone());
         let router = router.event(move |ModuleShutdown { module_id }, source| {
@@ -74,7 +77,22 @@ impl Module {
         let subscribed = router.subscriptions().iter().map(|it| (it.clone(), json!({})));
         registration.events_subscribe.extend(subscribed);
         self.remember(registration);
-        self.stop.run_until_cancelled(self.stay_connected(&router)).await.unwrap_or(Ok(()))
+        let stopping = async {
+            self.stop.cancelled().await;
+            let _ = tokio::time::timeout(LAST_CALLS_TIME, self.finish_calls(&router)).await;
+        };
+        tokio::select! {
+            refused = self.stay_connected(&router) => refused,
+            () = stopping => Ok(()),
+        }
+    }
+
+    /// Takes no new work, and answers what it has: a send that was cut off would be made again.
+    async fn finish_calls(&self, router: &Router) -> Result<(), RpcError> {
+        self.client.call(&Deregister::default()).await?;
+        router.idle().await;
+        // Once this is answered, the kernel has read all that went before it.
+        self.client.call(&Deregister::default()).await.map(drop)
     }
 
     /// Replaces the registration, now and for later connections.

@@ -8,6 +8,7 @@ use kite_protocol::event::{DELIVER, Delivery};
 use kite_protocol::rpc::{Caller, Message, parse_params, to_raw};
 use kite_protocol::{ErrorCode, Event, ModuleId, Request, RpcError};
 use serde_json::value::RawValue;
+use tokio_util::task::TaskTracker;
 
 use crate::link::{Dispatch, Reply};
 
@@ -20,6 +21,8 @@ pub struct Router {
     methods: BTreeMap<&'static str, Arc<Method>>,
     listeners: Vec<Arc<Listener>>,
     subscriptions: Vec<String>,
+    /// The calls that are being answered. Clones share it.
+    in_flight: TaskTracker,
 }
 
 impl Router {
@@ -37,9 +40,11 @@ impl Router {
         R: Request,
         F: Future<Output = Result<R::Response, RpcError>> + Send + 'static,
     {
+        let in_flight = self.in_flight.clone();
         let method = move |params: Option<&RawValue>, caller| match parse_params(params) {
             Ok(request) => {
-                Reply::Later(handler(request, caller).map(|result| Ok(to_raw(&result?))).boxed())
+                let answer = handler(request, caller).map(|result| Ok(to_raw(&result?)));
+                Reply::Later(in_flight.track_future(answer).boxed())
             }
             Err(error) => Reply::Now(Err(error)),
         };
@@ -75,6 +80,12 @@ impl Router {
 
     pub(crate) fn subscriptions(&self) -> &[String] {
         &self.subscriptions
+    }
+
+    /// Waits until no call is being answered.
+    pub(crate) async fn idle(&self) {
+        self.in_flight.close();
+        self.in_flight.wait().await;
     }
 }
 
