@@ -1,1 +1,54 @@
-fn main() {}
+//! The `kite` command. The same binary is also the kernel and every built-in module.
+
+mod arguments;
+mod chat;
+mod connection;
+mod control;
+mod logs;
+mod output;
+mod peers;
+mod processes;
+mod rpc;
+mod setup;
+mod start;
+mod status;
+mod why;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use kite_home::Home;
+
+use crate::arguments::{Arguments, Command};
+
+/// One thread is enough for each of Kite's processes, and keeps them small.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Arguments::parse().command.unwrap_or(Command::Start)).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::aside(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command) -> Result<()> {
+    let home = Home::locate()?;
+    match command {
+        Command::Start => start::run(home).await,
+        Command::Setup { yes } => setup::run(&home, yes).await,
+        Command::Stop { module } => control::stop(&home, module).await,
+        Command::Restart { module } => control::restart(&home, module).await,
+        Command::Status { json } => status::run(&home, json).await,
+        Command::Logs(arguments) => logs::run(&home, arguments).await,
+        Command::Chat { agent } => chat::run(&home, agent).await,
+        Command::Peers { command } => peers::run(&home, command).await,
+        Command::Why(arguments) => why::run(&home, arguments).await,
+        Command::Call { method, params } => rpc::call(&home, &method, params).await,
+        Command::Watch { patterns } => rpc::watch(&home, patterns).await,
+        Command::Kernel => processes::kernel(&home).await,
+        Command::Module { id } => processes::built_in(home, &id).await,
+    }
+}

@@ -21,11 +21,11 @@ struct Entries<T> {
 }
 
 impl<T: Clone + Debug> Log<T> {
-    pub(crate) fn new(name: impl Into<String>) -> Self {
+    pub fn new(name: impl Into<String>) -> Self {
         Self(Arc::new(Observed::new(Entries { name: name.into(), all: Vec::new(), taken: 0 })))
     }
 
-    pub(crate) fn push(&self, entry: T) {
+    pub fn push(&self, entry: T) {
         self.0.update(|entries| entries.all.push(entry));
     }
 

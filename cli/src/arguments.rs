@@ -1,0 +1,72 @@
+//! The command line.
+
+use clap::{Parser, Subcommand};
+use kite_protocol::{AgentId, ModuleId};
+
+use crate::{logs, peers, why};
+
+/// Runs OpenClaw's channel plugins for many people, under one permission layer.
+///
+/// With no command, starts Kite. Its files are in KITE_HOME, by default ~/.kite.
+#[derive(Parser)]
+#[command(name = "kite", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run Kite in the foreground, setting it up first if need be
+    Start,
+    /// Create the home, fetch the plugin host, and ask for a bot and a model
+    Setup {
+        /// Ask nothing: take TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN and the providers' key variables
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Stop Kite, or one module
+    Stop { module: Option<ModuleId> },
+    /// Restart Kite, or start or restart one module
+    Restart { module: Option<ModuleId> },
+    /// Show modules, channels and problems
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the logs of all modules, or of one
+    Logs(logs::Arguments),
+    /// Talk to the agent in this terminal, as the owner
+    Chat {
+        /// The agent to talk to [default: main]
+        #[arg(long)]
+        agent: Option<AgentId>,
+    },
+    /// List and change the people whom Kite knows
+    Peers {
+        #[command(subcommand)]
+        command: Option<peers::Command>,
+    },
+    /// Show what the switches decide, and the line that decides it
+    Why(why::Arguments),
+    /// Call a method, and print its result as JSON
+    Call {
+        /// One of the kernel's methods, or <module>.<method>
+        method: String,
+        /// The params, or - to read them from stdin
+        #[arg(value_name = "JSON")]
+        params: Option<String>,
+    },
+    /// Print events as JSON, one to a line
+    Watch {
+        /// An event's name, in which * is one segment and > the rest
+        #[arg(value_name = "PATTERN", required = true)]
+        patterns: Vec<String>,
+    },
+    /// Run the kernel alone, until stdin closes
+    Kernel,
+    /// Run a built-in module, as the launcher does
+    #[command(hide = true)]
+    Module { id: ModuleId },
+}

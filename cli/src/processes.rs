@@ -1,0 +1,52 @@
+//! The processes that the launcher starts from this binary.
+
+use std::io;
+
+use anyhow::{Result, bail};
+use kite_home::Home;
+use kite_kernel::Server;
+use kite_protocol::ModuleId;
+use kite_sdk::Module;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::output;
+
+pub const MANIFESTS: [&str; 3] =
+    [kite_clawdbot_channels::MANIFEST, kite_conversation::MANIFEST, kite_model::MANIFEST];
+
+pub async fn built_in(home: Home, id: &ModuleId) -> Result<()> {
+    log_to_stderr();
+    let module = Module::boot().await?;
+    match id.as_str() {
+        "clawdbot-bridge" => kite_clawdbot_channels::run(module, home).await,
+        "conversation" => kite_conversation::run(module, home).await,
+        "model" => kite_model::run(module, home).await,
+        _ => bail!("there is no built-in module `{id}`"),
+    }
+}
+
+pub async fn kernel(home: &Home) -> Result<()> {
+    log_to_stderr();
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    // A read through tokio would hold up the runtime's shutdown.
+    let (closed, stdin_closed) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || closed.send(io::copy(&mut io::stdin(), &mut io::sink())));
+
+    let server = Server::start(home).await?;
+    output::json(&server.announcement())?;
+    tokio::select! {
+        () = server.serve() => {}
+        _ = stdin_closed => {}
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    Ok(())
+}
+
+/// The launcher adds the time.
+fn log_to_stderr() {
+    let format = tracing_subscriber::fmt().without_time().with_target(false);
+    // Its own complaint about a closed stderr would panic.
+    format.log_internal_errors(false).with_writer(io::stderr).init();
+}
