@@ -35,13 +35,14 @@ pub async fn kernel(home: &Home) -> Result<()> {
 
     let server = Server::start(home).await?;
     output::json(&server.announcement())?;
-    tokio::select! {
-        () = server.serve() => {}
-        _ = stdin_closed => {}
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
-    Ok(())
+    let stop = async {
+        tokio::select! {
+            _ = stdin_closed => {}
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    };
+    server.serve(stop).await
 }
 
 /// The launcher adds the time.

@@ -90,9 +90,14 @@ impl Server {
         Announcement::Port { port: self.port, token: self.kernel.tokens.launcher.clone() }
     }
 
-    /// Serves until it is dropped. All that was acknowledged is on disk by then.
-    pub async fn serve(self) {
-        tokio::join!(server::accept(&self.kernel, &self.listener), upkeep::run(&self.kernel));
+    /// Serves until `stop`, and then lets the store finish what it has been given.
+    pub async fn serve(self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        tokio::select! {
+            () = server::accept(&self.kernel, &self.listener) => {}
+            () = upkeep::run(&self.kernel) => {}
+            () = stop => {}
+        }
+        Ok(self.kernel.transact(|_| Ok(())).await?)
     }
 }
 

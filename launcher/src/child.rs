@@ -62,8 +62,10 @@ impl Child {
         let mut process = spawned.map_err(|error| cannot_run(&command, &error))?;
 
         let output = pipe::Receiver::from_owned_fd(output.into())?;
-        let logger = tokio::spawn(log_lines(output, Log::new(home.log_file(id))));
         let (pid, stdin) = (process.id().expect("not yet waited for"), process.stdin.take());
+        let mut log = Log::new(home.log_file(id));
+        log.write(&format!("started as process {pid}"));
+        let logger = tokio::spawn(log_lines(output, log));
         Ok(Self { process, pid, mark, stdin, logger: AbortOnDropHandle::new(logger) })
     }
 

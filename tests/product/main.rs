@@ -2,9 +2,14 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
-#[tokio::test]
-async fn smoke() {
-    let mut kite = kite_harness::Kite::running().await;
-    assert_eq!(kite.chat("hi\nthere\n").await, "echo: hi\necho: there\n");
-    kite.stop().await;
-}
+mod commands;
+mod conversation;
+mod fixture;
+mod identity;
+mod mailbox;
+mod modules;
+mod setup;
+mod socket;
+mod supervision;
+mod switches;
+mod wire;

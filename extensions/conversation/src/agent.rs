@@ -39,8 +39,10 @@ type Attempt = Result<(String, u64), Failure>;
 impl Agent {
     pub fn new(home: Home, store: Store, kernel: Client) -> Self {
         let (settings, kernel) = (Settings::watch(&home), kernel.with_timeout(CALL_LIMIT));
-        let (profiles, model_absence) = Default::default();
-        Self { home, store, kernel, settings, profiles, model_absence }
+        // Read now, so that a bad save before the first message leaves a profile to go on with.
+        let profiles =
+            Mutex::new([(AgentId::main(), Profile::watch(&home, &AgentId::main()))].into());
+        Self { home, store, kernel, settings, profiles, model_absence: Mutex::default() }
     }
 
     /// An error makes the kernel give the turn again.

@@ -33,15 +33,22 @@ impl Variables {
         values.into_iter().flatten().find(|value| !value.is_empty())
     }
 
+    /// What `.env` says, whatever the environment does.
+    pub fn in_file(&self, name: &str) -> Option<&str> {
+        self.from_file.get(name).map(String::as_str)
+    }
+
     /// Sets a variable in the home's `.env`, in place of a line that an earlier call wrote.
     pub fn save(home: &Home, name: &str, value: &str) -> Result<(), FileError> {
-        if Self::load(home)?.from_file.get(name).is_some_and(|saved| saved == value) {
+        if Self::load(home)?.in_file(name) == Some(value) {
             return Ok(());
         }
         let (text, start) = (read_text(&home.env_file())?.unwrap_or_default(), format!("{name}='"));
         let kept = text.lines().filter(|line| !(line.starts_with(&start) && line.ends_with('\'')));
         let kept: String = kept.flat_map(|line| [line, "\n"]).collect();
-        replace(&home.env_file(), &format!("{kept}{start}{}'\n", value.replace('\'', r"'\''")))
+        let escape = |c| if matches!(c, '\'' | '\\') { format!(r"'\{c}'") } else { c.into() };
+        let value: String = value.chars().map(escape).collect();
+        replace(&home.env_file(), &format!("{kept}{start}{value}'\n"))
     }
 
     /// Replaces each `${NAME}`. `$${` stands for a literal `${`.
