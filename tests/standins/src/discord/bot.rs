@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::body::Bytes;
 use base64::Engine;
@@ -101,9 +102,10 @@ impl Bot {
         self.0.update(|bot| message.deliver(bot))
     }
 
-    /// Someone uses a slash command, whether or not the bot still lists it.
-    pub fn use_command(&self, channel: &Channel, from: &User, name: &str) {
-        self.0.update(|bot| bot.use_command(channel, from, name));
+    /// Someone uses a slash command, such as `approve AB12`. The words fill the options that the bot
+    /// declared, and must fit them. A command that it no longer lists can still be used, bare.
+    pub fn use_command(&self, channel: &Channel, from: &User, line: &str) {
+        self.0.update(|bot| bot.use_command(channel, from, line));
     }
 
     pub fn press_button(&self, channel: &Channel, from: &User, message: u64, custom_id: &str) {
@@ -152,6 +154,11 @@ impl Bot {
 
     pub fn open_sessions(&self) -> usize {
         self.0.read(|bot| bot.sessions.connected())
+    }
+
+    /// When the bot last started a session.
+    pub fn identified_at(&self) -> Option<Instant> {
+        self.0.read(|bot| bot.sessions.last_opened)
     }
 
     /// How often the bot identified while another of its sessions was open.

@@ -4,26 +4,34 @@ use serde_json::{Value, json};
 
 use super::bot::BotState;
 use super::channel::PERMISSIONS;
+use super::commands::filled_options;
 use super::refusal::{Answer, Refusal};
 use super::sessions::intent;
-use super::{Channel, User, snowflake};
+use super::{Channel, Sent, User, snowflake};
 use crate::params::Params;
 
 const COMMAND: u8 = 2;
 const COMPONENT: u8 = 3;
 const REPLY_WITH_MESSAGE: u64 = 4;
 const UPDATE_MESSAGE: u64 = 7;
+const EPHEMERAL: u64 = 1 << 6;
 
 pub(super) struct Interaction {
     channel: Channel,
     acknowledged: bool,
+    is_ephemeral: bool,
     /// The message that `@original` names.
     original: Option<u64>,
 }
 
 impl BotState {
-    pub fn use_command(&mut self, channel: &Channel, from: &User, name: &str) {
-        let data = json!({"id": snowflake().to_string(), "type": 1, "name": name});
+    pub fn use_command(&mut self, channel: &Channel, from: &User, line: &str) {
+        let mut words = line.split_whitespace();
+        let name = words.next().expect("a command has a name");
+        let listed = self.commands.iter().find(|command| command["name"] == name);
+        let options = filled_options(listed.unwrap_or(&Value::Null), &words.collect::<Vec<_>>());
+        let data =
+            json!({"id": snowflake().to_string(), "type": 1, "name": name, "options": options});
         self.interact(channel, from, None, json!({"type": COMMAND, "data": data}));
     }
 
@@ -61,7 +69,12 @@ impl BotState {
             }
             None => event["user"] = from.to_json(),
         }
-        let interaction = Interaction { channel: channel.clone(), acknowledged: false, original };
+        let interaction = Interaction {
+            channel: channel.clone(),
+            acknowledged: false,
+            is_ephemeral: false,
+            original,
+        };
         self.interactions.insert(token, interaction);
         self.sessions.dispatch(intent::NONE, "INTERACTION_CREATE", &event);
     }
@@ -73,6 +86,8 @@ impl BotState {
         if std::mem::replace(&mut interaction.acknowledged, true) {
             return Err(Refusal::new(400, 40060, "Interaction has already been acknowledged."));
         }
+        let flags = params.fields["data"]["flags"].as_u64().unwrap_or_default();
+        interaction.is_ephemeral = flags & EPHEMERAL != 0;
         let kind = params.fields["type"].as_u64();
         if kind == Some(REPLY_WITH_MESSAGE) {
             interaction.original = None;
@@ -92,16 +107,17 @@ impl BotState {
     /// Edits the interaction's message, or posts it if there is none yet.
     pub fn write_original(&mut self, token: &str, params: &Params) -> Answer {
         let interaction = self.acknowledged(token)?;
-        let channel = interaction.channel.clone();
+        let (channel, is_ephemeral) = (interaction.channel.clone(), interaction.is_ephemeral);
         if let Some(original) = interaction.original {
             return self.edit(&channel, original, params);
         }
-        let message = self.send(&channel, params)?;
+        let describe = |sent| Sent { answers_interaction: true, is_ephemeral, ..sent };
+        let message = self.send_as(&channel, params, describe)?;
         self.acknowledged(token)?.original = message["id"].as_str().and_then(|id| id.parse().ok());
         Ok(message)
     }
 
-    fn acknowledged(&mut self, token: &str) -> Answer<&mut Interaction> {
+    pub fn acknowledged(&mut self, token: &str) -> Answer<&mut Interaction> {
         let interaction = self.interactions.get_mut(token).filter(|it| it.acknowledged);
         interaction.ok_or_else(|| Refusal::new(404, 10015, "Unknown Webhook"))
     }

@@ -24,6 +24,9 @@ pub struct Sent {
     pub message_id: u64,
     pub reply_to: Option<u64>,
     pub is_edit: bool,
+    pub answers_interaction: bool,
+    /// Only the person who used the command sees it.
+    pub is_ephemeral: bool,
     /// Null when the bot set none, which lets every mention in the text ping.
     pub allowed_mentions: Value,
     pub uploads: Vec<Upload>,
@@ -129,6 +132,15 @@ impl BotState {
     }
 
     pub fn send(&mut self, channel: &Channel, params: &Params) -> Answer {
+        self.send_as(channel, params, |sent| sent)
+    }
+
+    pub fn send_as(
+        &mut self,
+        channel: &Channel,
+        params: &Params,
+        describe: impl FnOnce(Sent) -> Sent,
+    ) -> Answer {
         let text = checked_content(params)?;
         let nonce = checked_nonce(params)?;
         let earlier = nonce.as_ref().and_then(|nonce| self.messages_by_nonce.get(nonce));
@@ -140,7 +152,7 @@ impl BotState {
         let message =
             self.post(channel, Draft { id, author: &me, text, reply_to, uploads: &params.uploads });
         self.messages_by_nonce.extend(nonce.map(|nonce| (nonce, message.clone())));
-        self.record(Sent { reply_to, ..Sent::new(channel, id, text, params) });
+        self.record(describe(Sent { reply_to, ..Sent::new(channel, id, text, params) }));
         Ok(message)
     }
 
@@ -186,6 +198,8 @@ impl Sent {
             message_id,
             reply_to: None,
             is_edit: false,
+            answers_interaction: false,
+            is_ephemeral: false,
             allowed_mentions: params.fields["allowed_mentions"].clone(),
             uploads: params.uploads.clone(),
             params: params.fields.clone(),

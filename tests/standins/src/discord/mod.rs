@@ -15,6 +15,7 @@
 
 mod bot;
 mod channel;
+mod commands;
 mod gateway;
 mod http;
 mod incoming;

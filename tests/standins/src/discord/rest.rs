@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::bot::BotState;
+use super::commands::checked_command;
 use super::refusal::{Answer, Refusal};
-use super::{Channel, User, snowflake};
+use super::{Channel, User};
 use crate::params::Params;
 
 const MESSAGE_CONTENT_FLAG: u64 = 1 << 19;
@@ -66,6 +67,9 @@ impl BotState {
             ("POST", ["webhooks", _, token]) => self.follow_up(token, params),
             ("PATCH", ["webhooks", _, token, "messages", "@original"]) => {
                 self.write_original(token, params)
+            }
+            ("DELETE", ["webhooks", _, token, "messages", "@original"]) => {
+                self.acknowledged(token).map(|_| Value::Null)
             }
             _ => Err(Refusal::status(404)),
         }
@@ -149,16 +153,4 @@ impl BotState {
 fn parse_id(id: &str) -> Answer<u64> {
     let message = || format!("Value \"{id}\" is not snowflake.");
     id.parse().map_err(|_| Refusal::invalid("id", "NUMBER_TYPE_COERCE", &message()))
-}
-
-fn checked_command(command: &Value) -> Answer {
-    let name = command["name"].as_str().unwrap_or_default();
-    let is_allowed = |c: char| (c.is_alphanumeric() && !c.is_uppercase()) || "-_".contains(c);
-    if !(1..=32).contains(&name.chars().count()) || !name.chars().all(is_allowed) {
-        let code = "APPLICATION_COMMAND_INVALID_NAME";
-        return Err(Refusal::invalid("name", code, "Command name is invalid"));
-    }
-    let mut command = command.clone();
-    command["id"] = snowflake().to_string().into();
-    Ok(command)
 }

@@ -1,6 +1,7 @@
 //! Gateway sessions: the events that each is owed, kept so that it can resume.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -20,6 +21,7 @@ pub(super) mod intent {
 pub(super) struct Sessions {
     pub by_id: HashMap<u64, Session>,
     pub overlaps: usize,
+    pub last_opened: Option<Instant>,
 }
 
 pub(super) struct Session {
@@ -45,6 +47,7 @@ impl Sessions {
     pub fn open(&mut self, intents: u64, connection: u64) -> (u64, &mut Session) {
         self.by_id.retain(|_, session| session.connection.is_some());
         self.overlaps += usize::from(!self.by_id.is_empty());
+        self.last_opened = Some(Instant::now());
         let id = snowflake();
         let session = Session { intents, frames: Vec::new(), connection: Some(connection) };
         (id, self.by_id.entry(id).or_insert(session))

@@ -66,6 +66,10 @@ impl Bot {
         format!("{}:AAStandInStandInStandInStandInStand", self.id())
     }
 
+    pub fn mention(&self) -> String {
+        self.0.read(|bot| format!("@{}", bot.user.name))
+    }
+
     /// In privacy mode a bot hears, in groups, only commands for it and replies to it.
     pub fn set_privacy_mode(&self, on: bool) {
         self.0.update(|bot| bot.privacy_mode = on);

@@ -147,3 +147,26 @@ async fn an_interaction_is_answered_once() {
     assert_eq!(api.post(&path, answer).await.1["code"], 40060);
     assert_eq!(api.bot.sent_to(&api.general).next().await.text, "up");
 }
+
+#[tokio::test]
+async fn a_command_is_checked_and_its_options_take_the_words() {
+    let api = Api::start().await;
+    let path = format!("/applications/{}/commands", api.bot.id());
+    let option =
+        |name, required| json!({"type": 3, "name": name, "description": "d", "required": required});
+    let command = |options| json!({"name": "greet", "description": "d", "options": options});
+    for refused in [
+        json!({"name": "Greet", "description": "d"}),
+        json!({"name": "greet", "description": "d".repeat(101)}),
+        command([option("how", false), option("whom", true)]),
+    ] {
+        assert_eq!(api.post(&path, refused).await.1["code"], 50035);
+    }
+    assert_eq!(api.post(&path, command([option("whom", true), option("how", false)])).await.0, 200);
+
+    let mut socket = api.identify(0).await;
+    socket.next().await;
+    api.bot.use_command(&api.general, &api.alice, "greet bob");
+    let options = socket.next().await["d"]["data"]["options"].take();
+    assert_eq!(options, json!([{"type": 3, "name": "whom", "value": "bob"}]));
+}
