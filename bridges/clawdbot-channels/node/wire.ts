@@ -10,7 +10,20 @@ export interface Setup {
   host: string;
   plugins: Plugin[];
   /** The commands for the platform's menu. */
-  commands: { command: string; description: string }[];
+  commands: MenuItem[];
+}
+
+export interface MenuItem {
+  command: string;
+  description: string;
+  /** What follows the command, in order. */
+  words: Word[];
+}
+
+export interface Word {
+  name: string;
+  description: string;
+  kind: "fixed" | "required" | "optional";
 }
 
 export interface Plugin {
@@ -43,6 +56,8 @@ export interface Outbound extends AccountRef {
   chat: string;
   thread?: string | null;
   reply_to?: string | null;
+  /** The message that this answers, whether or not it is shown as a reply. */
+  answers?: string | null;
   text: string;
 }
 

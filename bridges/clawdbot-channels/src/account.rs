@@ -1,12 +1,14 @@
 //! Keeps one bot account connected, and its state true.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use kite_home::Home;
 use kite_plugin_host::Secrets;
 use kite_protocol::RpcError;
 use kite_protocol::channel::AccountState;
 use kite_sdk::{Backoff, Client};
 use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
 use crate::board::Board;
 use crate::config::AccountPlan;
@@ -18,18 +20,21 @@ use crate::wire::{Failure, Halt, Link, Probe, Run};
 const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(120));
 /// An attempt that lasted this long was a success, and the next delay is short again.
 pub const STEADY: Duration = Duration::from_secs(60);
+/// Discord has every bot reconnect now and then. A lapse this short loses nothing, and is no news.
+const ROUTINE_LAPSE: Duration = Duration::from_secs(5);
 
 pub struct Account {
     pub plan: AccountPlan,
     /// The latest word from the plugin.
     pub link: watch::Sender<Link>,
+    home: Home,
     board: Board,
     secrets: Secrets,
 }
 
 impl Account {
-    pub fn new(plan: AccountPlan, board: Board, secrets: Secrets) -> Self {
-        Self { plan, link: watch::Sender::default(), board, secrets }
+    pub fn new(plan: AccountPlan, home: Home, board: Board, secrets: Secrets) -> Self {
+        Self { plan, link: watch::Sender::default(), home, board, secrets }
     }
 
     /// Returns when the token is refused, which no retry mends, or when the process is gone.
@@ -66,7 +71,7 @@ impl Account {
     }
 
     pub fn show(&self, trouble: &Trouble) {
-        self.set_state(trouble.state(), Some(&trouble.detail(self.platform())));
+        self.set_state(trouble.state(), Some(&trouble.detail(&self.plan.id, &self.home)));
     }
 
     pub fn set_state(&self, state: AccountState, detail: Option<&str>) {
@@ -79,21 +84,32 @@ impl Account {
         let request = Run(self.plan.id.clone());
         let mut running = std::pin::pin!(node.call(&request));
         let mut has_connected = false;
+        let mut lapse: Option<(Instant, Trouble)> = None;
         loop {
             tokio::select! {
                 ended = &mut running => {
                     return Ok(ended?.unwrap_or_else(|| Failure::new("the plugin stopped")).into());
                 }
                 _ = links.changed() => {}
+                trouble = when_due(&mut lapse) => {
+                    self.show(&trouble);
+                    continue;
+                }
             }
             let Link { connected, error } = links.borrow_and_update().clone();
             if connected {
-                has_connected = true;
+                (has_connected, lapse) = (true, None);
                 self.set_state(AccountState::Connected, None);
             } else if let Some(error) =
                 error.or(has_connected.then(|| "lost the connection".into()))
             {
                 let trouble = Trouble::from(Failure::new(error));
+                if has_connected && matches!(trouble, Trouble::Other(_)) {
+                    let due = lapse.map_or_else(|| Instant::now() + ROUTINE_LAPSE, |it| it.0);
+                    lapse = Some((due, trouble));
+                    continue;
+                }
+                lapse = None;
                 self.show(&trouble);
                 // The plugin mends passing faults itself, but after a conflict it waits minutes.
                 if trouble == Trouble::Conflict {
@@ -106,5 +122,16 @@ impl Account {
 
     fn platform(&self) -> Platform {
         Platform::of(&self.plan.id.channel)
+    }
+}
+
+/// Takes the trouble out once its time has come.
+async fn when_due(lapse: &mut Option<(Instant, Trouble)>) -> Trouble {
+    if let Some((due, _)) = lapse {
+        sleep_until(*due).await;
+    }
+    match lapse.take() {
+        Some((_, trouble)) => trouble,
+        None => std::future::pending().await,
     }
 }

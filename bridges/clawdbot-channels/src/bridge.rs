@@ -1,5 +1,6 @@
 //! Follows `config.json`, and keeps running the processes that it calls for.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use kite_home::{FileError, Home, Watched};
 use kite_plugin_host::FamilyLock;
+use kite_protocol::AgentId;
 use kite_protocol::channel::AccountState;
 use kite_sdk::{Backoff, Client, Module};
 use tokio::task::JoinHandle;
@@ -15,7 +17,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::board::Board;
-use crate::config::{Config, Plan, ProcessPlan};
+use crate::config::{Config, Plan, ProcessPlan, agents};
 use crate::outbound::Outbound;
 use crate::process::{Ground, Process};
 
@@ -55,15 +57,15 @@ impl Bridge {
     }
 
     async fn follow_config(&mut self) {
-        let mut seen: Option<Arc<Config>> = None;
+        let mut seen: Option<(Arc<Config>, BTreeSet<AgentId>)> = None;
         let mut refusal = None;
         loop {
-            let loaded = self.config.current();
+            let (loaded, agents) = (self.config.current(), agents(&self.home));
             if let Ok(config) = loaded.value
-                && !seen.as_ref().is_some_and(|seen| Arc::ptr_eq(seen, &config))
+                && !seen.as_ref().is_some_and(|it| Arc::ptr_eq(&it.0, &config) && it.1 == agents)
             {
                 refusal = self.apply(&config).await.err();
-                seen = Some(config);
+                seen = Some((config, agents));
             }
             let in_force =
                 if self.running.is_empty() { "" } else { " (the last settings still hold)" };

@@ -10,6 +10,7 @@ mod board;
 mod bridge;
 mod config;
 mod inbound;
+mod menu;
 mod outbound;
 mod platform;
 mod plugins;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
+use futures_util::future::{BoxFuture, Shared, join_all};
 use kite_plugin_host::Secrets;
 use kite_protocol::RpcError;
 use kite_protocol::channel::{ChatType, Deliver, Delivered, Retry};
@@ -21,16 +21,20 @@ use crate::wire::{AccountRef, Failure, SendPart};
 
 /// How long a reply waits for its plugin to load before it goes back to the kernel.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// Telegram's plugin holds a send for up to a second, to keep to the chat's pace.
+const LAST_SENDS_TIME: Duration = Duration::from_millis(1500);
 
+/// The account, the reply's id, and how many of its parts were sent before.
+type Part = (AccountRef, String, u32);
 type Attempt = Shared<BoxFuture<'static, Result<Delivered, RpcError>>>;
 
 #[derive(Clone)]
 pub struct Outbound {
     board: Board,
     routes: watch::Sender<BTreeMap<AccountRef, Route>>,
-    /// By reply and part. A plugin cannot take a send back, so when the kernel times out or
-    /// restarts and asks again, it joins the attempt that is under way.
-    attempts: Arc<Mutex<HashMap<(String, u32), Attempt>>>,
+    /// A plugin cannot take a send back, so when the kernel times out or restarts and asks again,
+    /// it joins the attempt that is under way.
+    attempts: Arc<Mutex<HashMap<Part, Attempt>>>,
 }
 
 #[derive(Clone)]
@@ -50,14 +54,22 @@ impl Outbound {
         self.routes.send_modify(|routes| drop(routes.insert(account.id.clone(), route)));
     }
 
-    pub fn disconnect<'a>(&self, accounts: impl Iterator<Item = &'a AccountRef>) {
-        self.routes.send_modify(|routes| accounts.for_each(|id| drop(routes.remove(id))));
+    /// Starts no more sends for these accounts, and gives those under way a moment to end: one
+    /// that was cut off would be made again.
+    pub async fn disconnect(&self, accounts: impl Iterator<Item = &AccountRef>) {
+        let accounts: Vec<_> = accounts.collect();
+        self.routes.send_modify(|routes| routes.retain(|id, _| !accounts.contains(&id)));
+        let under_way: Vec<_> = (self.attempts.lock().iter())
+            .filter(|((from, ..), _)| accounts.contains(&from))
+            .map(|(_, attempt)| attempt.clone())
+            .collect();
+        let _ = timeout(LAST_SENDS_TIME, join_all(under_way)).await;
     }
 
     pub async fn send(self, reply: Deliver) -> Result<Delivered, RpcError> {
         let from = AccountRef { channel: reply.channel.clone(), account: reply.account.clone() };
         let route = self.route(&from).await?;
-        let key = (reply.id.clone(), reply.parts_sent);
+        let key = (from.clone(), reply.id.clone(), reply.parts_sent);
         let attempt = (self.attempts.lock().entry(key.clone()))
             .or_insert_with(|| route.send_next_part(from, reply).boxed().shared())
             .clone();
@@ -96,6 +108,7 @@ impl Route {
             chat: reply.to,
             thread: reply.thread,
             reply_to: reply.reply_to.filter(|_| reply.parts_sent == 0),
+            answers: reply.answers,
             text,
         };
         match self.node.call(&part).await {

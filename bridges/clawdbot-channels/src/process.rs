@@ -10,7 +10,7 @@ use futures_util::future::{ready, try_join_all};
 use kite_home::{Home, Variables};
 use kite_plugin_host::{FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets};
 use kite_protocol::channel::AccountState;
-use kite_protocol::{COMMANDS, ErrorCode, RpcError};
+use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Client, Router};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -19,9 +19,10 @@ use crate::account::{Account, STEADY};
 use crate::board::Board;
 use crate::config::{ChannelPlan, ProcessPlan};
 use crate::inbound;
+use crate::menu::menu;
 use crate::outbound::Outbound;
 use crate::plugins::Plugins;
-use crate::wire::{AccountRef, Inbound, LinkChanged, Load, MenuItem, Setup};
+use crate::wire::{AccountRef, Inbound, LinkChanged, Load, Setup};
 
 const RESTART: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(60));
 const LONGEST_LOAD: Duration = Duration::from_secs(120);
@@ -37,6 +38,7 @@ const SCRIPTS: &[Script] = scripts![
     "main.ts",
     "openclaw-2026.9.6/channel.ts",
     "openclaw-2026.9.6/config.ts",
+    "openclaw-2026.9.6/discord-commands.ts",
     "openclaw-2026.9.6/discord.ts",
     "openclaw-2026.9.6/divert.ts",
     "openclaw-2026.9.6/host.ts",
@@ -49,6 +51,7 @@ const SCRIPTS: &[Script] = scripts![
 /// What every plugin process of one bridge runs on.
 pub struct Ground {
     pub plugins: Plugins,
+    home: Home,
     host: Host,
     cache: PathBuf,
     script: PathBuf,
@@ -61,7 +64,7 @@ impl Ground {
         let cache = kite_home::cache_dir()?;
         let script = kite_plugin_host::unpack_scripts(&cache, SCRIPTS)?.join(MAIN);
         let plugins = Plugins { bridge: home.channel_bridge(), host: host.dir().to_owned() };
-        Ok(Self { plugins, host, cache, script, state: state.to_owned(), lock })
+        Ok(Self { plugins, home: home.clone(), host, cache, script, state: state.to_owned(), lock })
     }
 }
 
@@ -77,9 +80,9 @@ pub struct Process {
 impl Process {
     pub fn new(ground: Arc<Ground>, plan: ProcessPlan, variables: Variables, board: Board) -> Self {
         let secrets = plan.secrets();
-        let accounts = (plan.accounts().cloned())
-            .map(|it| (it.id.clone(), Account::new(it, board.clone(), secrets.clone())))
-            .collect();
+        let account =
+            |plan| Account::new(plan, ground.home.clone(), board.clone(), secrets.clone());
+        let accounts = plan.accounts().map(|it| (it.id.clone(), account(it.clone()))).collect();
         Self { ground, plan, variables, secrets, board, accounts: Arc::new(accounts) }
     }
 
@@ -92,7 +95,7 @@ impl Process {
             let cause = match self.spawn(self.router(&kernel)) {
                 Ok(node) => {
                     let fault = stop.run_until_cancelled(self.serve(&node, &outbound)).await;
-                    outbound.disconnect(self.accounts.keys());
+                    outbound.disconnect(self.accounts.keys()).await;
                     let ending = node.stop().await;
                     let Some(fault) = fault else { return };
                     fault.unwrap_or_else(|| format!("the plugins' process ended ({ending})"))
@@ -189,14 +192,10 @@ impl Process {
     }
 
     fn setup(&self) -> Setup {
-        let commands = COMMANDS.iter().map(|command| MenuItem {
-            command: command.name.into(),
-            description: command.description.into(),
-        });
         Setup {
             host: self.ground.plugins.host_package(),
             plugins: self.plan.channels.iter().map(|channel| channel.plugin.clone()).collect(),
-            commands: commands.collect(),
+            commands: menu(),
         }
     }
 

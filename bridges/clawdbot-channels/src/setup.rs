@@ -79,6 +79,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn npm_is_held_to_the_discord_plugin_of_the_pinned_host() {
+        let package: serde_json::Value = serde_json::from_str(TEMPLATE[2].1).unwrap();
+        assert_eq!(
+            package["dependencies"]["@openclaw/discord"],
+            kite_plugin_host::OPENCLAW_VERSION
+        );
+    }
+
+    #[test]
     fn a_new_folder_has_no_channels_and_is_never_overwritten() {
         let root = tempfile::tempdir().unwrap();
         let home = Home::at(root.path());

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use kite_protocol::RpcError;
+use kite_home::Home;
 use kite_protocol::channel::{AccountState, Retry};
+use kite_protocol::{PlatformId, RpcError};
 
 use crate::platform::Platform;
-use crate::wire::Failure;
+use crate::wire::{AccountRef, Failure};
 
 /// Words of errors that never got an answer from the platform.
 const NETWORK_WORDS: [&str; 9] = [
@@ -89,12 +90,17 @@ impl Trouble {
     }
 
     /// The cause and the fix.
-    pub fn detail(&self, platform: Platform) -> String {
+    pub fn detail(&self, account: &AccountRef, home: &Home) -> String {
         match self {
-            Self::BadToken => format!(
-                "the bot's token was refused (401); get it again from {} and put it in config.json",
-                platform.token_source()
-            ),
+            Self::BadToken => {
+                let source = Platform::of(&account.channel).token_source();
+                let mut fix = format!("put it in {}", home.channel_config().display());
+                // Set-up changes only the token that is directly in a channel's block.
+                if account.account == PlatformId::default_account() {
+                    fix += &format!(", or run: {}", home.command("setup"));
+                }
+                format!("the bot's token was refused (401); get a new one from {source} and {fix}")
+            }
             Self::MissingIntent => "the bot lacks a privileged intent; switch on Message Content \
                  Intent on the Bot page in Discord's developer portal, and Kite connects by itself"
                 .into(),

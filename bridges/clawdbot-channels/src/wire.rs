@@ -7,9 +7,10 @@ use kite_protocol::{ChannelId, PlatformId, request};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Block;
+use crate::menu::MenuItem;
 
 /// One bot on one channel.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AccountRef {
     pub channel: ChannelId,
     pub account: PlatformId,
@@ -29,12 +30,6 @@ pub struct Setup {
     pub commands: Vec<MenuItem>,
 }
 request!(Setup, "setup" => ());
-
-#[derive(Serialize, Deserialize)]
-pub struct MenuItem {
-    pub command: String,
-    pub description: String,
-}
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct HostedPlugin {
@@ -82,6 +77,8 @@ pub struct SendPart {
     pub chat: PlatformId,
     pub thread: Option<PlatformId>,
     pub reply_to: Option<PlatformId>,
+    /// The message that this answers, whether or not it is shown as a reply.
+    pub answers: Option<PlatformId>,
     pub text: String,
 }
 request!(SendPart, "send" => Result<Sent, Failure>);

@@ -10,9 +10,11 @@ const PROBE_TIMEOUT_MS = 10_000;
 /** What one platform's plugin needs beyond the rest. */
 export interface Platform {
   /** Closes the plugin's ways around Kite, before it loads. */
-  hook(context: { host: Chunks; entry: string; commands: Setup["commands"]; manager: Manager }): void;
+  hook(context: { host: Chunks; entry: string; config: unknown; commands: Setup["commands"]; manager: Manager }): void;
   /** The plugin's name for a chat. */
   target(message: Outbound): string;
+  /** Returns the reply's id if the platform had a place waiting for it. */
+  answerInPlace?(message: Outbound): Promise<string | undefined>;
 }
 
 interface Status {
@@ -104,6 +106,8 @@ export class Channel {
   async send(message: Outbound): Promise<Outcome<{ message_id?: string }>> {
     const { plugin, platform, config } = this.#context;
     try {
+      const placed = await platform?.answerInPlace?.(message);
+      if (placed) return { Ok: { message_id: placed } };
       const sent = await plugin.outbound.sendText({
         cfg: config,
         accountId: message.account,

@@ -44,8 +44,9 @@ export class Host {
     // Plugins share chunks, so all hooks are set before any plugin loads.
     for (const plugin of setup.plugins) {
       try {
-        PLATFORMS[plugin.channel]?.hook({ host: this.#chunks, entry: plugin.entry, commands: setup.commands, manager });
-        this.#plugins.set(plugin.channel, plugin);
+        const { channel, entry, config } = plugin;
+        PLATFORMS[channel]?.hook({ host: this.#chunks, entry, config, commands: setup.commands, manager });
+        this.#plugins.set(channel, plugin);
       } catch (error) {
         this.#plugins.set(plugin.channel, error as Error);
       }

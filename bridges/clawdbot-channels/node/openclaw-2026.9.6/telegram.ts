@@ -18,7 +18,7 @@ const EMPTY_MESSAGE_CACHE = {
 export const telegram: Platform = {
   target: ({ chat }) => chat,
 
-  hook({ host, entry, commands, manager }) {
+  hook({ host, entry, config, commands, manager }) {
     // Button data such as `commands_page_1` would get OpenClaw's own answer.
     host.intercept({ chunk: INGRESS, name: "createTelegramCallbackRouter", wrap: () => () => ({ async route() {} }) });
     // These would let /stop, /status and the like overtake earlier messages.
@@ -31,10 +31,19 @@ export const telegram: Platform = {
     host.intercept({ chunk: "send", name: "createTelegramMessageCache", wrap: () => () => EMPTY_MESSAGE_CACHE });
     // The kernel drops repeats, so the plugin need not write down each message as well.
     host.intercept({ chunk: INGRESS, name: "claimTelegramMessageDispatchReplay", wrap: () => async () => ({}) });
+    // A queue for each bot, not account: a new bot's updates would pass for repeats of the old one's.
+    const { accounts } = config as { accounts: Record<string, { botToken: string }> };
+    host.intercept({
+      chunk: "bot-message",
+      name: "resolveTelegramIngressSpoolDir",
+      wrap: (resolve) => (params) => resolve({ ...params, accountId: accounts[params.accountId]!.botToken.split(":")[0] }),
+    });
+
+    const menu = commands.map(({ command, description }) => ({ command, description }));
     host.intercept({
       chunk: "bot-native-command-menu",
       name: "syncTelegramMenuCommands",
-      wrap: (sync) => (params) => sync({ ...params, commandsToRegister: commands }),
+      wrap: (sync) => (params) => sync({ ...params, commandsToRegister: menu }),
     });
 
     host.intercept({

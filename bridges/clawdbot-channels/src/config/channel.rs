@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::schema::Schema;
-use super::{Block, CHANNELS, Config, access, object_keys};
+use super::{Block, CHANNELS, Config, access, agents, object_keys};
 use crate::platform::Platform;
 use crate::wire::AccountRef;
 
@@ -21,7 +21,7 @@ const TOKEN_FILE: &str = "tokenFile";
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelOptions {
-    pub agent: Option<AgentId>,
+    agent: Option<AgentId>,
     pub isolate: bool,
     pub env: BTreeMap<String, String>,
     pub package: Option<String>,
@@ -105,7 +105,6 @@ impl<'a> Section<'a> {
             self.add(&mut settings, &[], schema, |key| self.is_token(key))?;
         }
         self.add(&mut settings, &within, schema, |_| true)?;
-        settings.agent = self.read::<AccountOptions>(&[ACCOUNTS, name.as_str(), KITE])?.agent;
 
         if [&shared.block, &settings.block]
             .iter()
@@ -113,12 +112,37 @@ impl<'a> Section<'a> {
         {
             return Ok(None);
         }
+        settings.agent = self.agent(name)?;
         self.settle_token(&mut settings.block).map_err(|fault| self.error(&within, fault))?;
         Ok(Some(settings))
     }
 
     pub fn error(&self, within: &[&str], message: impl Into<String>) -> FileError {
         self.config.document.error(&self.path(within), message)
+    }
+
+    /// The account's agent, or else its channel's. The kernel would answer nobody for an unknown one.
+    fn agent(&self, account: &PlatformId) -> Result<Option<AgentId>, FileError> {
+        let own = [ACCOUNTS, account.as_str(), KITE];
+        let (agent, within) =
+            match (self.read::<AccountOptions>(&own)?.agent, self.options()?.agent) {
+                (Some(agent), _) => (agent, own.as_slice()),
+                (None, Some(agent)) => (agent, [KITE].as_slice()),
+                (None, None) => return Ok(None),
+            };
+        let known = agents(&self.config.home);
+        if known.contains(&agent) {
+            return Ok(Some(agent));
+        }
+        let names: Vec<_> = known.iter().map(AgentId::as_str).collect();
+        let choice = match kite_home::closest(agent.as_str(), names.clone()) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("use one of {}.", names.join(", ")),
+        };
+        let profile = self.config.home.profile_file(&agent);
+        let message =
+            format!("there is no agent `{agent}`; {choice} Or create {}", profile.display());
+        Err(self.error(&[within, &["agent"]].concat(), message))
     }
 
     /// Checks the `chosen` keys of the object at `within`, and adds them to `settings`.

@@ -10,8 +10,10 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use kite_home::{Document, FileError, Home, Step, Variables, Watched};
-use kite_protocol::ChannelId;
+use kite_protocol::{AgentId, ChannelId};
 use serde_json::{Map, Value};
 
 pub use self::plan::{AccountPlan, ChannelPlan, Plan, ProcessPlan};
@@ -51,14 +53,23 @@ impl Config {
     /// Follows the file, the variables that it reads, and the list of installed plugins.
     pub fn watch(home: &Home) -> Watched<Self> {
         let home = home.clone();
-        let installed = home.channel_bridge().join("package.json");
-        Watched::new([home.channel_config(), home.env_file(), installed], move || Self::load(&home))
+        let [listed, installed] =
+            ["package.json", "package-lock.json"].map(|name| home.channel_bridge().join(name));
+        let files = [home.channel_config(), home.env_file(), listed, installed];
+        Watched::new(files, move || Self::load(&home))
     }
 
     /// Every account that the file names, sound or not.
     pub fn accounts(&self) -> Vec<AccountRef> {
         self.channels.iter().flat_map(|id| channel::Section::new(self, id).accounts()).collect()
     }
+}
+
+/// The agents that exist. `main` needs no profile.
+pub fn agents(home: &Home) -> BTreeSet<AgentId> {
+    let folders = std::fs::read_dir(home.agents()).into_iter().flatten().flatten();
+    let named = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
+    named.filter(|agent| home.profile_file(agent).exists()).chain([AgentId::main()]).collect()
 }
 
 /// The keys at `at`, which must be an object if it is there. No `${VAR}` under them is read.

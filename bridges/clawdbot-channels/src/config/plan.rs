@@ -98,7 +98,7 @@ impl Plan {
             match checked {
                 Ok(Some(settings)) => {
                     blocks.insert(name.into(), open_gates(settings.block.clone(), platform).into());
-                    accounts.push(AccountPlan::new(id, settings, &options));
+                    accounts.push(AccountPlan::new(id, settings));
                 }
                 Ok(None) => self.disabled.push(id),
                 Err(fault) => drop(self.faults.insert(id, fault)),
@@ -129,7 +129,7 @@ impl ProcessPlan {
 }
 
 impl AccountPlan {
-    fn new(id: AccountRef, settings: Settings, options: &ChannelOptions) -> Self {
+    fn new(id: AccountRef, settings: Settings) -> Self {
         let Settings { block, agent, notes } = settings;
         let most = Platform::of(&id.channel).part_limit();
         let chosen = block.get("textChunkLimit").and_then(Value::as_u64);
@@ -137,7 +137,7 @@ impl AccountPlan {
         let content = block.get("intents").and_then(|intents| intents.get("messageContent"));
         Self {
             id,
-            agent: agent.or_else(|| options.agent.clone()),
+            agent,
             part_limit: Limit { units: chosen.map_or(most.units, |it| it.min(most.units)), ..most },
             wants_content: content != Some(&false.into()),
             notes,

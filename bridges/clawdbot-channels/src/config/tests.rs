@@ -20,6 +20,7 @@ impl Fixture {
         let home = Home::at(root.path().join("home"));
         let plugins = Plugins { bridge: home.channel_bridge(), host: root.path().join("host") };
         install(&plugins.host_package().join("dist/extensions/telegram"), "bundled");
+        kite_home::replace(&home.profile_file(&"clerk".parse().unwrap()), "").unwrap();
         Self { home, plugins, _root: root }
     }
 
@@ -92,6 +93,8 @@ fn a_misspelt_or_misplaced_key_gets_its_line_and_a_suggestion() {
         ("botToken: 'x',\nagent: 'main'", 3, "inside \"kite\""),
         ("botToken: 'x',\nkite: { agnet: 'main' }", 3, "did you mean `agent`?"),
         ("accounts: { work: {\napiRot: 'x' } }", 3, "did you mean `apiRoot`?"),
+        ("botToken: 'x', kite: {\nagent: 'clrek' }", 3, "did you mean `clerk`?"),
+        ("accounts: { work: { botToken: 'x',\nkite: { agent: 'x' } } }", 3, "one of clerk, main"),
         ("apiRoot: 'x'", 1, "@BotFather"),
     ] {
         let fault = only_fault(keys);
