@@ -23,6 +23,7 @@ impl Work<'_> {
             route: route.clone(),
             started_at: self.tx.now,
             ended_at: None,
+            parent: None,
         };
         self.tx.add_session(&arrival.lane(), &session)?;
         self.publish(&SessionStarted {

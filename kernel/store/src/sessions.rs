@@ -12,7 +12,7 @@ const SESSION: &str = "SELECT id, agent, peer, route, started_at, ended_at FROM 
 
 fn read_session(row: &Row) -> rusqlite::Result<Session> {
     let (id, agent, peer, Json(route), started_at, ended_at) = row.try_into()?;
-    Ok(Session { id, agent, peer, route, started_at, ended_at })
+    Ok(Session { id, agent, peer, route, started_at, ended_at, parent: None })
 }
 
 impl Lane {

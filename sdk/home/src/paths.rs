@@ -96,6 +96,20 @@ impl Home {
         self.channel_bridge().join("config.json")
     }
 
+    /// Where tool plugins and skills are installed and configured.
+    pub fn skills_bridge(&self) -> PathBuf {
+        self.service_folder(&ModuleId::skills_bridge())
+    }
+
+    pub fn skills_config(&self) -> PathBuf {
+        self.skills_bridge().join("config.json")
+    }
+
+    /// The folder of a built-in service, which holds its `permissions/` and its own settings.
+    pub fn service_folder(&self, module: &ModuleId) -> PathBuf {
+        self.extensions().join("services").join(module.as_str())
+    }
+
     pub fn workspace(&self) -> PathBuf {
         self.root.join("workspace")
     }

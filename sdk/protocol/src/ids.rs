@@ -127,10 +127,20 @@ id!(
     launcher = "launcher",
     operator = "operator",
     conversation = "conversation",
-    model = "model"
+    model = "model",
+    tools = "tools",
+    skills_bridge = "clawdbot-skills"
 );
 id!(AgentId, "agent name", check_name, main = "main");
-id!(ChannelId, "channel name", check_name, cli = "cli", console = "console");
+id!(
+    ChannelId,
+    "channel name",
+    check_name,
+    cli = "cli",
+    console = "console",
+    http = "http",
+    rpc = "rpc"
+);
 id!(
     /// A person, who may have accounts on several channels.
     PeerId, "peer id", check_name, operator = "operator"

@@ -6,6 +6,7 @@
 pub mod boot;
 pub mod channel;
 pub mod event;
+pub mod hook;
 pub mod identity;
 mod ids;
 pub mod launcher;
@@ -13,6 +14,7 @@ pub mod model;
 pub mod registry;
 pub mod rpc;
 pub mod session;
+pub mod tool;
 
 pub use channel::{AccountStatus, COMMANDS};
 pub use ids::*;

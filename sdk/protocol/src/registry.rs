@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::tool::SkillOffer;
 use crate::{ChannelId, Done, ModuleId, request};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +23,8 @@ pub struct Registration {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reports_accounts: bool,
     pub tools: Map<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<SkillOffer>,
     pub hooks: Map<String, Value>,
     pub events_publish: Map<String, Value>,
     pub events_subscribe: Map<String, Value>,

@@ -148,6 +148,8 @@ impl ErrorCode {
     pub const FORBIDDEN: Self = Self(-32003);
     pub const NOT_FOUND: Self = Self(-32004);
     pub const OVER_LIMIT: Self = Self(-32005);
+    /// A bearer token that was passed on is no good.
+    pub const UNAUTHENTICATED: Self = Self(-32006);
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]

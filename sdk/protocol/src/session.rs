@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::channel::{MessageReceived, Route};
+use crate::tool::Claim;
 use crate::{
     AgentId, Done, PeerId, PlatformId, Role, SessionId, Timestamp, TurnId, event, request,
 };
@@ -18,6 +19,9 @@ pub struct Session {
     pub route: Route,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
+    /// The session that spawned this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
 }
 
 /// The kernel's call to an agent module: answer this message.
@@ -104,3 +108,38 @@ pub struct EndSession {
     pub session_id: SessionId,
 }
 request!(EndSession, "session.end" => Done);
+
+/// Gives the agent a task in a session of its own, with the rights, workspace and chat of the turn
+/// that is running in `context`. The answer goes to that chat, and ends the new session.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Spawn {
+    pub context: Claim,
+    pub task: String,
+}
+request!(Spawn, "session.spawn" => Session);
+
+/// The module that takes an agent's turns is asked for the end of a session's history.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GetHistory {
+    pub session_id: SessionId,
+    pub limit: u32,
+    /// Whether tool calls and their results count.
+    #[serde(default)]
+    pub include_tools: bool,
+}
+request!(GetHistory, "history" => Vec<HistoryEntry>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    /// `user`, `assistant` or `tool`.
+    pub role: String,
+    pub content: String,
+}
+
+/// That module is told of words that were sent into a session's chat from outside it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub session_id: SessionId,
+    pub content: String,
+}
+request!(Note, "note" => Done);

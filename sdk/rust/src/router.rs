@@ -7,18 +7,21 @@ use futures_util::FutureExt;
 use kite_protocol::event::{DELIVER, Delivery};
 use kite_protocol::rpc::{Caller, Message, parse_params, to_raw};
 use kite_protocol::{ErrorCode, Event, ModuleId, Request, RpcError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio_util::task::TaskTracker;
 
 use crate::link::{Dispatch, Reply};
 
-type Method = dyn Fn(Option<&RawValue>, Option<Caller>) -> Reply + Send + Sync;
+type Method = dyn Fn(&str, Option<&RawValue>, Option<Caller>) -> Reply + Send + Sync;
 type Listener = dyn Fn(&Delivery<&RawValue>) + Send + Sync;
 
 /// Methods to answer and events to hear.
 #[derive(Clone, Default)]
 pub struct Router {
     methods: BTreeMap<&'static str, Arc<Method>>,
+    other_methods: Option<Arc<Method>>,
     listeners: Vec<Arc<Listener>>,
     subscriptions: Vec<String>,
     /// The calls that are being answered. Clones share it.
@@ -40,16 +43,43 @@ impl Router {
         R: Request,
         F: Future<Output = Result<R::Response, RpcError>> + Send + 'static,
     {
+        let method = self.typed(move |_, request, caller| handler(request, caller));
+        self.methods.insert(R::METHOD, method);
+        self
+    }
+
+    /// Answers the methods that have no handler of their own, such as tools that come and go. The
+    /// handler gets the method's name.
+    pub fn other_methods<Params, T, F>(
+        mut self,
+        handler: impl Fn(&str, Params, Option<Caller>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        Params: DeserializeOwned,
+        T: Serialize,
+        F: Future<Output = Result<T, RpcError>> + Send + 'static,
+    {
+        self.other_methods = Some(self.typed(handler));
+        self
+    }
+
+    fn typed<Params, T, F>(
+        &self,
+        handler: impl Fn(&str, Params, Option<Caller>) -> F + Send + Sync + 'static,
+    ) -> Arc<Method>
+    where
+        Params: DeserializeOwned,
+        T: Serialize,
+        F: Future<Output = Result<T, RpcError>> + Send + 'static,
+    {
         let in_flight = self.in_flight.clone();
-        let method = move |params: Option<&RawValue>, caller| match parse_params(params) {
-            Ok(request) => {
-                let answer = handler(request, caller).map(|result| Ok(to_raw(&result?)));
+        Arc::new(move |name, params, caller| match parse_params(params) {
+            Ok(params) => {
+                let answer = handler(name, params, caller).map(|result| Ok(to_raw(&result?)));
                 Reply::Later(in_flight.track_future(answer).boxed())
             }
             Err(error) => Reply::Now(Err(error)),
-        };
-        self.methods.insert(R::METHOD, Arc::new(method));
-        self
+        })
     }
 
     /// Hears `E`, with its source. Listeners run in order on the link's task, so they must be quick.
@@ -91,8 +121,9 @@ impl Router {
 
 impl Dispatch for Router {
     fn dispatch(&mut self, method: &str, request: &Message) -> Reply {
-        if let Some(handler) = self.methods.get(method) {
-            return handler(request.params, request.caller.clone());
+        let other = self.other_methods.as_ref().filter(|_| method != DELIVER);
+        if let Some(handler) = self.methods.get(method).or(other) {
+            return handler(method, request.params, request.caller.clone());
         }
         if method == DELIVER {
             return Reply::Now(parse_params(request.params).map(|delivery| {
