@@ -1,0 +1,3 @@
+//! Tests of the whole product's tools and skills.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
