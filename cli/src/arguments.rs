@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use kite_protocol::{AgentId, ModuleId};
 
-use crate::{logs, peers, why};
+use crate::{logs, oversight, peers, token, tool, why};
 
 /// Runs OpenClaw's channel plugins for many people, under one permission layer.
 ///
@@ -50,6 +50,17 @@ pub enum Command {
     },
     /// Show what the switches decide, and the line that decides it
     Why(why::Arguments),
+    /// Call a tool through the gate, or list the tools
+    Tool(tool::Arguments),
+    /// List or answer the calls that wait for an owner's yes
+    Approvals {
+        #[command(subcommand)]
+        answer: Option<oversight::Answer>,
+    },
+    /// Show the latest tool calls, and what became of them
+    Audit(oversight::AuditArguments),
+    /// Print a bearer token: the operator's, or a new one for a peer
+    Token(token::Arguments),
     /// Call a method, and print its result as JSON
     Call {
         /// One of the kernel's methods, or <module>.<method>

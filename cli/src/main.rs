@@ -6,12 +6,15 @@ mod connection;
 mod control;
 mod logs;
 mod output;
+mod oversight;
 mod peers;
 mod processes;
 mod rpc;
 mod setup;
 mod start;
 mod status;
+mod token;
+mod tool;
 mod why;
 
 use std::process::ExitCode;
@@ -46,6 +49,10 @@ async fn run(command: Command) -> Result<()> {
         Command::Chat { agent } => chat::run(&home, agent).await,
         Command::Peers { command } => peers::run(&home, command).await,
         Command::Why(arguments) => why::run(&home, arguments).await,
+        Command::Tool(arguments) => tool::run(&home, arguments).await,
+        Command::Approvals { answer } => oversight::approvals(&home, answer).await,
+        Command::Audit(arguments) => oversight::audit(&home, arguments).await,
+        Command::Token(arguments) => token::run(&home, arguments).await,
         Command::Call { method, params } => rpc::call(&home, &method, params).await,
         Command::Watch { patterns } => rpc::watch(&home, patterns).await,
         Command::Kernel => processes::kernel(&home).await,

@@ -10,6 +10,10 @@ pub fn plain(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }
 
+pub fn time(milliseconds: kite_protocol::Timestamp) -> String {
+    format!("{:.0}", jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default())
+}
+
 /// Prints a line of the command's result.
 pub fn say(text: impl Display) {
     print(&plain(text));

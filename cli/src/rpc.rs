@@ -28,7 +28,7 @@ pub async fn watch(home: &Home, patterns: Vec<String>) -> Result<()> {
 }
 
 /// An argument that is JSON, `-` for stdin, or absent for `{}`.
-fn read_json(argument: Option<String>) -> Result<Box<RawValue>> {
+pub fn read_json(argument: Option<String>) -> Result<Box<RawValue>> {
     let text = match argument {
         Some(dash) if dash == "-" => std::io::read_to_string(std::io::stdin())?,
         given => given.unwrap_or_else(|| "{}".into()),

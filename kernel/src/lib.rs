@@ -4,6 +4,7 @@
 //! cross the `bus` in memory, with their payloads untouched. Whatever must last is `work` on the
 //! store: the `mailbox` takes a message in, asks the `gate` whether its sender may talk, gives it to
 //! an agent as a turn, and delivers the reply, with each step on disk before the next begins.
+//! What modules offer stands on the `shelf`, and `tools` takes each call to it through the same gate.
 
 mod bus;
 mod connection;
@@ -13,9 +14,11 @@ mod mailbox;
 mod methods;
 mod registry;
 mod server;
+mod shelf;
 mod status;
 mod text;
 mod tokens;
+mod tools;
 mod upkeep;
 mod work;
 
@@ -25,9 +28,10 @@ use std::sync::Arc;
 use anyhow::Context;
 use kite_home::{Home, Lock};
 use kite_protocol::boot::{Announcement, Credentials};
+use kite_protocol::oversight::{AuditEntry, ListAudit};
 use kite_protocol::rpc::to_raw;
 use kite_protocol::{ModuleId, Request};
-use kite_store::Store;
+use kite_store::{Audit, Store};
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 
@@ -44,6 +48,7 @@ struct Kernel {
     registry: watch::Sender<Registry>,
     gate: Gate,
     store: Store,
+    audit: Audit,
     turns: Lanes,
     deliveries: Lanes,
     /// Signalled when a stranger has been given a pairing code.
@@ -71,6 +76,7 @@ impl Server {
             registry: watch::Sender::default(),
             gate: Gate::open(home),
             store: Store::open(&home.kernel_database())?,
+            audit: Audit::open(&home.audit_database()).await?,
             turns: Lanes::default(),
             deliveries: Lanes::default(),
             strangers: Notify::new(),
@@ -97,6 +103,7 @@ impl Server {
             () = upkeep::run(&self.kernel) => {}
             () = stop => {}
         }
+        self.kernel.audit.list(ListAudit { limit: Some(0), ..ListAudit::default() }).await?;
         Ok(self.kernel.transact(|_| Ok(())).await?)
     }
 }
@@ -110,4 +117,10 @@ pub async fn call_stopped<R: Request>(home: &Home, request: &R) -> anyhow::Resul
     let store = Store::open(&home.kernel_database())?;
     let result = store.run(move |tx| job(&mut Work::new(tx, &gate))).await?;
     Ok(serde_json::from_str(result.get())?)
+}
+
+/// Reads the audit trail, whether or not Kite runs.
+pub async fn read_audit(home: &Home, query: ListAudit) -> anyhow::Result<Vec<AuditEntry>> {
+    home.create()?;
+    Ok(Audit::open(&home.audit_database()).await?.list(query).await?)
 }

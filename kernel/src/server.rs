@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use kite_protocol::boot::Token;
 use kite_protocol::rpc::{Caller, MAX_FRAME_BYTES};
 use kite_sdk::link::{CloseReason, Frame, Wire};
 use tokio::net::{TcpListener, TcpStream};
@@ -35,7 +36,8 @@ pub async fn accept(kernel: &Arc<Kernel>, listener: &TcpListener) {
 }
 
 async fn serve(kernel: Arc<Kernel>, stream: TcpStream) {
-    let Ok(Some((socket, caller))) = timeout(HANDSHAKE_TIME, handshake(&kernel, stream)).await
+    let Ok(Some((socket, (caller, token)))) =
+        timeout(HANDSHAKE_TIME, handshake(&kernel, stream)).await
     else {
         return;
     };
@@ -47,7 +49,8 @@ async fn serve(kernel: Arc<Kernel>, stream: TcpStream) {
     let outgoing = (&mut sink).with(|text| ready(Ok::<_, tungstenite::Error>(Message::Text(text))));
 
     let id = caller.id.clone();
-    let reason = pump.run(incoming, outgoing, Connection::open(kernel, caller, wire.clone())).await;
+    let reason =
+        pump.run(incoming, outgoing, Connection::open(kernel, caller, token, wire.clone())).await;
 
     if reason != CloseReason::Ended {
         tracing::warn!("closed the connection of {id}: {reason}");
@@ -69,7 +72,7 @@ fn text_of(frame: tungstenite::Result<Message>) -> Result<Option<Frame>, CloseRe
 async fn handshake(
     kernel: &Kernel,
     stream: TcpStream,
-) -> Option<(WebSocketStream<TcpStream>, Caller)> {
+) -> Option<(WebSocketStream<TcpStream>, (Caller, Token))> {
     stream.set_nodelay(true).ok()?;
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)
@@ -90,12 +93,13 @@ async fn handshake(
     socket.ok().zip(caller)
 }
 
-fn identify(kernel: &Kernel, request: &Request) -> Option<Caller> {
+fn identify(kernel: &Kernel, request: &Request) -> Option<(Caller, Token)> {
     let query = request.uri().query().filter(|_| request.uri().path() == "/ws")?;
     let parameter = |wanted| {
         let mut pairs = url::form_urlencoded::parse(query.as_bytes());
         pairs.find(|(name, _)| name == wanted).map(|(_, value)| value)
     };
     let id = parameter("id").map(|id| id.parse()).transpose().ok()?;
-    kernel.tokens.admit(&parameter("token")?, id)
+    let token = Token(parameter("token")?.into());
+    Some((kernel.tokens.admit(&token.0, id)?, token))
 }

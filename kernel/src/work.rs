@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use kite_protocol::hook::{Data, Point};
 use kite_protocol::rpc::to_raw;
 use kite_protocol::{ErrorCode, Event, ModuleId, RpcError};
-use kite_store::{Lane, Tx};
+use kite_store::{Bearers, Lane, Tx};
 use serde_json::value::RawValue;
 
 use crate::gate::Gate;
+use crate::tools::Party;
 use crate::{Kernel, mailbox};
 
 pub type Result<T, E = RpcError> = std::result::Result<T, E>;
@@ -25,6 +27,8 @@ pub enum Effect {
     RunTurns(Lane),
     Deliver(Lane),
     AnnounceStrangers,
+    TellHooks(Point, Data, Option<Box<Party>>),
+    SetBearers(Bearers),
 }
 
 impl<'a> Work<'a> {
@@ -46,7 +50,7 @@ impl<'a> Work<'a> {
         self.effects.extend(self.tx.inbox_lanes()?.into_iter().map(Effect::RunTurns));
         self.effects.extend(self.tx.outbox_lanes()?.into_iter().map(Effect::Deliver));
         self.then(Effect::AnnounceStrangers);
-        Ok(())
+        self.reload_bearers()
     }
 }
 
@@ -81,6 +85,10 @@ impl Kernel {
             Effect::RunTurns(lane) => mailbox::run_turns(self, lane),
             Effect::Deliver(lane) => mailbox::deliver(self, lane),
             Effect::AnnounceStrangers => self.strangers.notify_one(),
+            Effect::TellHooks(point, data, party) => {
+                self.tell_hooks(point, data, party.map(|it| *it))
+            }
+            Effect::SetBearers(bearers) => self.tokens.set_bearers(bearers),
         }
     }
 }

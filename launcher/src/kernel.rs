@@ -15,6 +15,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::child::{Child, Stdout};
+use crate::plan::Module;
 use crate::supervisor::Pace;
 use crate::{Context, command};
 
@@ -30,9 +31,11 @@ pub struct Session {
 
 impl Session {
     /// `None` if this kernel has gone.
-    pub async fn credentials_for(&self, id: &ModuleId) -> Option<Credentials> {
+    pub async fn credentials_for(&self, module: &Module) -> Option<Credentials> {
+        let Module { id, folder, .. } = module;
+        let folders = folder.iter().map(|folder| (id.clone(), folder.clone())).collect();
         let mut minted =
-            self.client.call(&GenerateTokens { modules: vec![id.clone()] }).await.ok()?;
+            self.client.call(&GenerateTokens { modules: vec![id.clone()], folders }).await.ok()?;
         let token = minted.tokens.remove(id)?;
         Some(Credentials { token, kernel_port: self.port, module_id: id.clone() })
     }

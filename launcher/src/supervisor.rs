@@ -156,7 +156,7 @@ impl Supervisor {
         loop {
             let session = kernel.borrow_and_update().clone();
             if let Some(session) = session
-                && let Some(credentials) = session.credentials_for(&self.module.id).await
+                && let Some(credentials) = session.credentials_for(&self.module).await
             {
                 return (session, credentials);
             }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use kite_home::{Home, Profile};
 use kite_protocol::channel::{Deliver, Delivered, MessageReceived};
 use kite_protocol::launcher::GetKernelStatus;
+use kite_protocol::oversight::Question;
 use kite_protocol::registry::{Deregister, Registration};
 use kite_protocol::session::TurnCompleted;
 use kite_protocol::{AgentId, ChannelId, PlatformId};
@@ -94,7 +95,7 @@ struct Chat {
 impl Chat {
     async fn open(home: &Home, agent: Option<AgentId>) -> Result<Self> {
         let (sender, replies) = mpsc::unbounded_channel();
-        let silences = sender.clone();
+        let (silences, questions) = (sender.clone(), sender.clone());
         let router = Router::new()
             .method(move |Deliver { answers, content, .. }, _| {
                 let sender = sender.clone();
@@ -102,6 +103,9 @@ impl Chat {
                     let _ = sender.send((answers, Some(content)));
                     Ok(Delivered::default())
                 }
+            })
+            .event(move |question: Question, _| {
+                drop(questions.send((None, Some(question.in_chat()))))
             })
             .event(move |TurnCompleted { message_id, replied, .. }, _| {
                 if !replied {

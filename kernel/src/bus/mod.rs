@@ -19,6 +19,9 @@ use self::trie::Trie;
 pub use self::trie::{Pattern, check_event_name};
 use self::window::Window;
 
+pub const DEFAULT_CALL_TIME: Duration = Duration::from_secs(120);
+const LONGEST_CALL_TIME: Duration = Duration::from_secs(24 * 3600);
+
 #[derive(Default)]
 pub struct Bus {
     wires: Mutex<HashMap<ModuleId, Arc<Wire>>>,
@@ -59,10 +62,23 @@ impl Bus {
         request: &R,
         time: Duration,
     ) -> Outcome {
+        self.call_method(module, R::METHOD, &to_raw(request), time).await
+    }
+
+    pub async fn call_method(
+        &self,
+        module: &ModuleId,
+        method: &str,
+        params: &RawValue,
+        time: Duration,
+    ) -> Outcome {
         let caller = Some(Caller { id: ModuleId::kernel(), kind: CallerKind::Kernel });
-        let params = to_raw(request);
-        let request = Message { caller, ..Message::request(None, R::METHOD, &params) };
+        let request = Message { caller, ..Message::request(None, method, params) };
         call(&self.wire_of(module)?, module.clone(), request, time).await
+    }
+
+    pub fn has_subscribers(&self, event: &str) -> bool {
+        !self.subscribers.lock().matching(event).is_empty()
     }
 
     pub fn subscribe(&self, pattern: &Pattern, wire: &Arc<Wire>) {
@@ -129,6 +145,7 @@ pub fn call(
     request: Message,
     time: Duration,
 ) -> impl Future<Output = Outcome> + use<> {
+    let time = time.min(LONGEST_CALL_TIME);
     let answer = tokio::time::timeout(time, target.call(request));
     async move { answer.await.map_err(|_| RpcError::timeout(module.as_str(), time))? }
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use kite_protocol::identity::{Approve, PeerStatus};
 use kite_protocol::{Role, RpcError};
-use kite_switches::Subject;
 use serde_json::json;
 
 use crate::gate::Place;
@@ -97,8 +96,7 @@ impl Work<'_> {
             id: kite_protocol::PeerId::operator(),
             former: Vec::new(),
         };
-        let is_open =
-            || self.gate.decide(&anyone, Place::of(agent, route), &Subject::Talk).allows();
+        let is_open = || self.gate.rights(&anyone, Place::of(agent, route)).to_talk().allows();
         if is_open() {
             return Ok(format!("Everyone in this {place} may already talk to me."));
         }

@@ -4,6 +4,7 @@ mod admin;
 mod commands;
 mod linking;
 mod pairing;
+mod tokens;
 mod why;
 
 use kite_protocol::channel::Chat;
@@ -54,7 +55,7 @@ impl Work<'_> {
     }
 
     /// The first owner, or until there is one the built-in `operator`.
-    fn terminal_owner(&self) -> Result<PeerId> {
+    pub fn terminal_owner(&self) -> Result<PeerId> {
         Ok(self.tx.owners()?.into_iter().next().unwrap_or_else(PeerId::operator))
     }
 
@@ -91,7 +92,7 @@ impl Work<'_> {
         self.tx.standing(id)?.ok_or_else(|| self.unknown(id.as_str()))
     }
 
-    fn unknown(&self, reference: &str) -> RpcError {
+    pub fn unknown(&self, reference: &str) -> RpcError {
         let list = self.gate.home.command("peers list");
         RpcError::not_found(format!(
             "no peer has the id, account or code `{reference}`; see: {list}"
@@ -106,7 +107,7 @@ impl Work<'_> {
         })
     }
 
-    fn tell_peer(&mut self, peer: &PeerId, text: &str) -> Result<()> {
+    pub fn tell_peer(&mut self, peer: &PeerId, text: &str) -> Result<()> {
         match self.tx.latest_account(peer)? {
             Some(account) => self.notify(&self.private_letter(account, text.into())?),
             None => Ok(()),

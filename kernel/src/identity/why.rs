@@ -1,10 +1,13 @@
 //! `identity.why`: a verdict, and what decided it.
 
+use std::sync::Arc;
+
 use kite_protocol::identity::{Explanation, Verdict, Why};
 use kite_protocol::{Account, AgentId, ChannelId};
 use kite_switches::{Catalog, Origin, Subject, Tool};
 
 use crate::gate::{Ground, Place};
+use crate::shelf::Item;
 use crate::work::{Result, Work};
 
 impl Work<'_> {
@@ -29,16 +32,30 @@ impl Work<'_> {
             Place { agent: &agent, channel: &channel, account: Some(&account), group, space };
 
         let mut problems = self.gate.problems_for(&peer, place, &self.tx.roles()?);
-        let subject = self.gate.catalog().find(&question.name).unwrap_or_else(|| {
-            problems.push(format!("no running module offers `{}`", question.name));
-            imagine(&question.name)
-        });
-        let ruling =
-            self.gate.decide_among(&peer, place, &subject, &with(&self.gate.catalog(), &subject));
+        let rights = self.gate.rights(&peer, place);
+        let (name, catalog) = (question.name.as_str(), &rights.shelf.catalog);
+        let ruling = match rights.shelf.find(name)? {
+            _ if name == "talk" => rights.to_talk(),
+            Some(item) => {
+                problems.extend(item.caveat.clone());
+                rights.to_call(item)
+            }
+            None => {
+                let subject = imagine(name);
+                let of_plugin = |item: &&Arc<Item>| match (&item.subject, &subject) {
+                    (Subject::Tool(tool), Subject::Hooks(plugin)) => tool.provider == *plugin,
+                    _ => false,
+                };
+                match rights.shelf.items().find(of_plugin) {
+                    Some(item) => problems.extend(item.caveat.clone()),
+                    None if catalog.subjects().any(|known| known == subject) => {}
+                    None => problems.push(format!("no running module offers `{name}`")),
+                }
+                rights.over(&subject, &with(catalog, &subject))
+            }
+        };
 
         let (reason, file, line) = match ruling.ground {
-            Ground::Blocked => ("the peer is blocked".into(), None, None),
-            Ground::NothingAllows => ("no switch allows it".into(), None, None),
             Ground::Broken(error) => {
                 (format!("the file does not load: {}", error.message), Some(error.path), error.line)
             }
@@ -50,6 +67,7 @@ impl Work<'_> {
                 };
                 (reason.into(), Some(file), Some(line))
             }
+            other => (other.to_string(), None, None),
         };
         let file = file.map(|path| path.display().to_string());
         let (verdict, role) = (ruling.verdict, ruling.role);

@@ -19,6 +19,10 @@ pub enum Command<'a> {
         role: Option<&'a str>,
     },
     AllowHere,
+    Answer {
+        id: &'a str,
+        yes: bool,
+    },
     /// One of the above, with the wrong words after it.
     Misused {
         usage: &'static str,
@@ -53,6 +57,10 @@ impl<'a> Command<'a> {
             ("allow", [word]) if is(word, "here") => Self::AllowHere,
             ("allow", _) => {
                 Self::Misused { usage: "Send /allow here in the group that you want to open." }
+            }
+            ("yes" | "no", [id]) => Self::Answer { id, yes: name == "yes" },
+            ("yes" | "no", _) => {
+                Self::Misused { usage: "Send /yes ID or /no ID, with the id from my question." }
             }
             _ => return None,
         })

@@ -3,9 +3,11 @@
 
 use kite_protocol::identity::PeerStatus;
 use kite_protocol::{COMMANDS, ErrorCode};
+use kite_store::Waiting;
 
 use super::Arrival;
 use super::command::Command;
+use crate::gate::Place;
 use crate::work::{Effect, Result, Work};
 
 const OWNERS_ONLY: &str = "Only an owner can do that.";
@@ -40,13 +42,14 @@ impl Work<'_> {
         let in_group = arrival.route.chat.is_group();
         let is_owner = arrival.sender.role.is_owner();
         match command {
-            Command::Help => Ok(help(is_owner)),
+            Command::Help => Ok(self.help(arrival)),
+            Command::Answer { id, yes } => self.answer_in_chat(arrival, id, yes),
             Command::Misused { usage } => Ok(usage.into()),
             Command::WhoAmI => self.whoami(arrival),
             Command::New if in_group && !arrival.ruling.role.is_owner() => Ok(OWNERS_ONLY.into()),
             Command::New => {
                 if let Some(session) = self.tx.open_session(&arrival.lane())? {
-                    self.close_session(session)?;
+                    self.close_session(session, Some(&arrival.sender.id))?;
                 }
                 Ok("Starting a new conversation.".into())
             }
@@ -64,24 +67,41 @@ impl Work<'_> {
         }
     }
 
+    /// Stops the running turn, and the sessions that were spawned from this one.
     fn stop(&mut self, arrival: &Arrival) -> Result<String> {
-        let Some(running) = self.tx.first_turn(&arrival.lane())? else {
-            return Ok("There is nothing to stop.".into());
-        };
-        if running.turn.peer_identity != arrival.sender.id && !arrival.ruling.role.is_owner() {
-            return Ok("Only an owner, or whoever asked, can stop that answer.".into());
+        let session = self.tx.open_session(&arrival.lane())?;
+        let spawned = session.map(|session| self.spawned_lanes(&session)).transpose()?;
+        let (mut running, mut stopped) = (0, 0);
+        for lane in spawned.into_iter().flatten().chain([arrival.lane()]) {
+            let Some(Waiting { seq, turn }) = self.tx.first_turn(&lane)? else { continue };
+            running += 1;
+            if turn.peer_identity == arrival.sender.id || arrival.ruling.role.is_owner() {
+                stopped += 1;
+                self.tx.stop_turn(seq)?;
+                self.then(Effect::RunTurns(lane));
+            }
         }
-        self.tx.stop_turn(running.seq)?;
-        self.then(Effect::RunTurns(arrival.lane()));
-        Ok("Stopped.".into())
+        Ok(String::from(match (running, stopped) {
+            (0, _) => "There is nothing to stop.",
+            (_, 0) => "Only an owner, or whoever asked, can stop that answer.",
+            _ => "Stopped.",
+        }))
     }
-}
 
-fn help(is_owner: bool) -> String {
-    let commands = COMMANDS.iter().filter(|command| is_owner || !command.owners_only);
-    let lines = commands.map(|command| format!("\n/{} – {}", command.name, command.description));
-    format!(
-        "Write to me, and I will answer. In a group, mention me.\n{}",
-        lines.collect::<String>()
-    )
+    fn help(&self, Arrival { sender, agent, route, ruling, .. }: &Arrival) -> String {
+        let commands =
+            COMMANDS.iter().filter(|command| ruling.role.is_owner() || !command.owners_only);
+        let lines =
+            commands.map(|command| format!("\n/{} – {}", command.name, command.description));
+        let mut text = String::from("Write to me, and I will answer. In a group, mention me.\n");
+        text.extend(lines);
+
+        let rights = self.gate.rights(sender, Place::of(agent, route));
+        let skills = rights.usable().filter_map(|(item, _)| item.skill.as_ref()?.command.as_ref());
+        let skills: Vec<_> = skills.map(|command| format!("/{command}")).collect();
+        if !skills.is_empty() {
+            text += &format!("\n\nSkills: {}", skills.join(" "));
+        }
+        text
+    }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kite_protocol::channel::{Deliver, Delivered, MessageSent, Retry};
+use kite_protocol::hook::Point;
 use kite_protocol::{ErrorCode, ModuleId, PlatformId, RpcError};
 use kite_store::{Lane, Letter, Outgoing};
 
@@ -47,7 +48,7 @@ impl Worker for Courier {
             // A channel that sends each message whole may return anything.
             Ok(result) => {
                 let delivered = serde_json::from_str(result.get()).unwrap_or_default();
-                self.record_part(outgoing.id, request, delivered).await?;
+                self.record_part(outgoing, request, delivered).await?;
             }
             Err(error) => self.record_failure(outgoing, error).await?,
         }
@@ -77,12 +78,22 @@ impl Courier {
         }
     }
 
-    async fn record_part(&self, id: i64, message: Deliver, delivered: Delivered) -> Result<()> {
+    async fn record_part(
+        &self,
+        outgoing: Outgoing,
+        message: Deliver,
+        delivered: Delivered,
+    ) -> Result<()> {
+        let Outgoing { id, letter, .. } = outgoing;
         let recorded = self.kernel.transact(move |work| {
             if delivered.more {
                 return Ok(work.tx.count_part(id)?);
             }
-            work.publish(&MessageSent { message, message_id: delivered.message_id });
+            let sent = MessageSent { message, message_id: delivered.message_id };
+            work.publish(&sent);
+            work.tell_hooks(Point::MessageSent, |work| {
+                (work.party_if_known(letter.ends_turn_of), sent)
+            });
             Ok(work.tx.remove_letter(id)?)
         });
         recorded.await

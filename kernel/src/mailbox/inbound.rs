@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use kite_protocol::channel::{MessageAdmitted, MessageReceived, Route};
 use kite_protocol::event::Published;
+use kite_protocol::hook::Point;
 use kite_protocol::identity::PeerStatus;
 use kite_protocol::rpc::to_raw;
 use kite_protocol::session::{Overheard, Turn};
-use kite_protocol::{Account, AgentId, ChannelId, Event, ModuleId, RpcError, SessionId};
+use kite_protocol::{Account, AgentId, ChannelId, Event, ModuleId, RpcError, SessionId, TurnId};
 use kite_store::{Lane, Standing};
-use kite_switches::Subject;
 
 use super::command::Command;
 use crate::gate::{Ground, Place, Ruling};
@@ -94,7 +94,7 @@ impl Work<'_> {
         let (route, agent) = (message.route(), message.agent.clone().unwrap_or_else(AgentId::main));
         let account = Account { channel: message.channel.clone(), sender: message.sender.clone() };
         let sender = self.identify(&account)?;
-        let ruling = self.gate.decide(&sender, Place::of(&agent, &route), &Subject::Talk);
+        let ruling = self.gate.rights(&sender, Place::of(&agent, &route)).to_talk();
         Ok(Arrival { message, agent, route, account, sender, ruling })
     }
 
@@ -129,6 +129,11 @@ impl Work<'_> {
         } else {
             self.queue_turn(&arrival, &session_id)?;
         }
+        self.tell_hooks(Point::MessageReceived, |work| {
+            let Arrival { sender, agent, route, .. } = &arrival;
+            let from = Some(message.sender.clone());
+            (Some(work.party_on_route(sender, agent, route, &session_id, from)), message)
+        });
         let data = to_raw(&MessageAdmitted { message: arrival.message, session_id, peer_identity });
         self.then(Effect::Publish {
             source: source.clone(),
@@ -148,7 +153,7 @@ impl Work<'_> {
             return Err(RpcError::over_limit(message));
         }
         let turn = Turn {
-            id: format!("t-{:032x}", rand::random::<u128>()).parse()?,
+            id: new_turn_id()?,
             session_id: session_id.clone(),
             agent_identity: arrival.agent.clone(),
             peer_identity: arrival.sender.id.clone(),
@@ -189,4 +194,8 @@ impl Work<'_> {
         }
         Ok(())
     }
+}
+
+pub(super) fn new_turn_id() -> Result<TurnId> {
+    Ok(format!("t-{:032x}", rand::random::<u128>()).parse()?)
 }

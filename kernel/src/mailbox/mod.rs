@@ -7,6 +7,7 @@ mod inbound;
 mod lanes;
 mod outbound;
 mod sessions;
+mod spawn;
 mod turns;
 
 pub use delivery::deliver;

@@ -1,9 +1,12 @@
 //! Sessions: starting and ending them, and the `session.*` methods.
 
+use kite_protocol::hook::Point;
 use kite_protocol::session::{
     EndSession, GetSession, ListSessions, Session, SessionEnded, SessionStarted, Sessions,
 };
-use kite_protocol::{Done, RpcError, SessionId};
+use kite_protocol::tool::Claim;
+use kite_protocol::{Done, PeerId, RpcError, SessionId};
+use kite_store::Lane;
 
 use super::Arrival;
 use crate::work::{Result, Work};
@@ -14,10 +17,11 @@ impl Work<'_> {
         let Arrival { agent, route, sender, .. } = arrival;
         if let Some(id) = self.tx.open_session(&arrival.lane())? {
             self.tx.set_session_route(&id, route)?;
+            self.tx.add_participant(&id, &sender.id)?;
             return Ok(id);
         }
         let session = Session {
-            id: format!("s-{:024x}", rand::random::<u128>() >> 32).parse()?,
+            id: new_session_id()?,
             agent: agent.clone(),
             peer: (!route.chat.is_group()).then(|| sender.id.clone()),
             route: route.clone(),
@@ -25,19 +29,37 @@ impl Work<'_> {
             ended_at: None,
             parent: None,
         };
-        self.tx.add_session(&arrival.lane(), &session)?;
-        self.publish(&SessionStarted {
-            session_id: session.id.clone(),
-            agent_identity: session.agent,
-            peer_identity: sender.id.clone(),
-            route: session.route,
-        });
-        Ok(session.id)
+        self.begin_session(&arrival.lane(), &session, &sender.id).map(|()| session.id)
     }
 
-    pub(super) fn close_session(&mut self, session_id: SessionId) -> Result<()> {
+    pub(super) fn begin_session(
+        &mut self,
+        lane: &Lane,
+        session: &Session,
+        by: &PeerId,
+    ) -> Result<()> {
+        self.tx.add_session(lane, session)?;
+        self.tx.add_participant(&session.id, by)?;
+        self.publish(&SessionStarted {
+            session_id: session.id.clone(),
+            agent_identity: session.agent.clone(),
+            peer_identity: by.clone(),
+            route: session.route.clone(),
+        });
+        Ok(())
+    }
+
+    /// Plugins' hooks run with the rights of whoever it is closed `by`.
+    pub(super) fn close_session(
+        &mut self,
+        session_id: SessionId,
+        by: Option<&PeerId>,
+    ) -> Result<()> {
         if self.tx.end_session(&session_id)? {
-            self.publish(&SessionEnded { session_id });
+            let claim = by.map(|peer| Claim::in_session(peer, &session_id));
+            let ended = SessionEnded { session_id };
+            self.publish(&ended);
+            self.tell_hooks(Point::SessionEnd, |work| (work.party_if_known(claim), ended));
         }
         Ok(())
     }
@@ -55,6 +77,10 @@ impl Work<'_> {
 
     pub fn end_session(&mut self, EndSession { session_id }: EndSession) -> Result<Done> {
         let session = self.get_session(GetSession { session_id })?;
-        self.close_session(session.id).map(|()| Done {})
+        self.close_session(session.id, session.peer.as_ref()).map(|()| Done {})
     }
+}
+
+pub(super) fn new_session_id() -> Result<SessionId> {
+    Ok(format!("s-{:024x}", rand::random::<u128>() >> 32).parse()?)
 }

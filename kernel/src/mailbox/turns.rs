@@ -3,9 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kite_protocol::channel::{QueueSend, Route};
+use kite_protocol::hook::Point;
 use kite_protocol::session::{Answer, Turn, TurnCompleted};
+use kite_protocol::tool::Claim;
 use kite_protocol::{ModuleId, RpcError};
-use kite_store::{Lane, Waiting};
+use kite_store::{Lane, Letter, Waiting};
+use tokio::time::{Instant, timeout_at};
 
 use super::lanes::{Progress, Shift, Worker};
 use super::outbound::answer_to;
@@ -16,6 +20,7 @@ use crate::work::{Result, Work};
 const TURN_TIME: Duration = Duration::from_secs(30 * 60);
 /// A stopped turn only has to be noted, and must not hold up the lane.
 const STOPPED_TURN_TIME: Duration = Duration::from_secs(10);
+const TOOLS_START_TIME: Duration = Duration::from_secs(15);
 
 pub fn run_turns(kernel: &Arc<Kernel>, lane: Lane) {
     kernel.turns.wake(lane, Turns(kernel.clone()));
@@ -41,6 +46,10 @@ impl Worker for Turns {
             return Ok(Progress::Made);
         }
 
+        if self.await_tools().await {
+            return Ok(Progress::Made);
+        }
+
         let time = if turn.stopped { STOPPED_TURN_TIME } else { TURN_TIME };
         let outcome = tokio::select! {
             outcome = kernel.bus.call(&module, &turn, time) => outcome,
@@ -56,12 +65,43 @@ impl Worker for Turns {
                 )));
             }
         };
+        let answer = self.vet(&turn, answer).await;
         kernel.transact(move |work| work.finish_turn(seq, turn, answer)).await?;
         Ok(Progress::Made)
     }
 }
 
 impl Turns {
+    /// A turn that began before these modules were up would be answered without their tools.
+    /// Returns whether it waited.
+    async fn await_tools(&self) -> bool {
+        let mut registry = self.0.registry.subscribe();
+        for id in [ModuleId::tools(), ModuleId::skills_bridge()] {
+            let deadline = self.0.tokens.minted_at(&id).map(|minted| minted + TOOLS_START_TIME);
+            if let Some(deadline) = deadline.filter(|deadline| *deadline > Instant::now())
+                && !registry.borrow().has_module(&id)
+            {
+                let _ = timeout_at(deadline, registry.wait_for(|it| it.has_module(&id))).await;
+                return true;
+            }
+        }
+        false
+    }
+
+    async fn vet(&self, turn: &Turn, answer: Answer) -> Answer {
+        let is_hooked = self.0.gate.shelf().has_hooks(Point::BeforeMessageSend);
+        let content = match answer.content {
+            Some(content) if is_hooked => content,
+            content => return Answer { content },
+        };
+        let Route { channel, chat, .. } = turn.message.route();
+        let (channel, to, session_id) =
+            (Some(channel), Some(chat.id), Some(turn.session_id.clone()));
+        let reply = QueueSend { content, channel, to, session_id, ..QueueSend::default() };
+        let claim = Claim::in_session(&turn.peer_identity, &turn.session_id);
+        Answer { content: self.0.vet_message(&reply, Some(claim), None).await.ok() }
+    }
+
     async fn stopped(&self, shift: &Shift, seq: i64) -> Result<()> {
         loop {
             shift.woken().await;
@@ -108,10 +148,14 @@ impl Work<'_> {
         let reply = answer.content.filter(|content| is_wanted && !content.trim().is_empty());
         self.tx.remove_turn(seq)?;
         self.publish(&TurnCompleted {
-            session_id: turn.session_id,
+            session_id: turn.session_id.clone(),
             message_id: turn.message.message_id.clone(),
             replied: reply.is_some(),
         });
-        reply.map(|content| self.post(&answer_to(&turn.message, content))).transpose().map(drop)
+        if let Some(content) = reply {
+            let ends_turn_of = Some(Claim::in_session(&turn.peer_identity, &turn.session_id));
+            self.post(&Letter { ends_turn_of, ..answer_to(&turn.message, content) })?;
+        }
+        self.end_if_spawned(&turn)
     }
 }

@@ -8,25 +8,30 @@ use kite_protocol::channel::{AccountState, AccountStatus, Report};
 use kite_protocol::registry::{Modules, Registration};
 use kite_protocol::rpc::{Caller, CallerKind, to_raw};
 use kite_protocol::{ChannelId, Event, ModuleId, PlatformId, RpcError};
-use kite_switches::{Catalog, Origin, Subject, Tool};
-use serde_json::{Map, Value, json};
 
 use crate::Kernel;
+use crate::shelf::{Offers, Shelf};
 
 #[derive(Default)]
 pub struct Registry {
     modules: BTreeMap<ModuleId, Registration>,
     /// Kept when a module goes, so that its accounts show as stopped and do not vanish.
     reports: BTreeMap<ModuleId, Report>,
+    offers: BTreeMap<ModuleId, Offers>,
+    is_shelf_stale: bool,
 }
 
 impl Kernel {
     /// Makes a change, and tells the gate, the mailbox and subscribers what it means for them.
     pub fn update_registry(&self, change: impl FnOnce(&mut Registry)) {
         let before = self.registry.borrow().accounts();
-        self.registry.send_modify(change);
+        self.registry.send_modify(|registry| {
+            change(registry);
+            if std::mem::take(&mut registry.is_shelf_stale) {
+                self.gate.set_shelf(Shelf::of(registry.offers.values()));
+            }
+        });
         let registry = self.registry.borrow();
-        self.gate.set_catalog(registry.catalog());
         for account in registry.accounts().iter().filter(|account| !before.contains(account)) {
             self.bus.announce(&ModuleId::kernel(), None, AccountStatus::NAME, &to_raw(account));
         }
@@ -35,8 +40,6 @@ impl Kernel {
 
 impl Registry {
     pub fn check(&self, caller: &Caller, registration: &Registration) -> Result<(), RpcError> {
-        refuse_dotted_keys("tools", &registration.tools)?;
-        refuse_dotted_keys("hooks", &registration.hooks)?;
         for channel in &registration.channels {
             // Whoever writes on `cli` is the owner. Several terminals may be open at once.
             if *channel == ChannelId::cli() {
@@ -54,12 +57,23 @@ impl Registry {
         Ok(())
     }
 
-    pub fn register(&mut self, id: &ModuleId, registration: Registration) {
+    pub fn register(&mut self, id: &ModuleId, registration: Registration, offers: Offers) {
+        self.set_offers(id, offers);
         self.modules
             .insert(id.clone(), Registration { module_id: Some(id.clone()), ..registration });
     }
 
+    /// A module that went without a word leaves its required hooks, which block until it is back.
+    pub fn lose(&mut self, caller: &Caller) {
+        let hooks = self.offers.get(&caller.id).into_iter().flat_map(|offers| &offers.hooks);
+        let will_return = caller.kind == CallerKind::Module;
+        let hooks = hooks.filter(|hook| hook.offer.required && will_return).cloned().collect();
+        self.withdraw(&caller.id);
+        self.set_offers(&caller.id, Offers { hooks, items: Vec::new() });
+    }
+
     pub fn withdraw(&mut self, id: &ModuleId) {
+        self.set_offers(id, Offers::default());
         self.modules.remove(id);
         for account in self.reports.get_mut(id).into_iter().flat_map(|report| &mut report.accounts)
         {
@@ -130,49 +144,9 @@ impl Registry {
             .map(|(id, _)| id)
     }
 
-    fn catalog(&self) -> Catalog {
-        let tools = self
-            .modules
-            .iter()
-            .flat_map(|(id, module)| module.tools.iter().map(move |it| (id, it)));
-        let subjects = tools.flat_map(|(id, (name, entry))| match name.as_str() {
-            "rpc" => {
-                methods_in(entry).into_iter().map(|it| Subject::Rpc(format!("{id}.{it}"))).collect()
-            }
-            _ => {
-                let (provider, name) = (id.to_string(), name.clone());
-                vec![Subject::Tool(Tool {
-                    provider,
-                    name,
-                    origin: Origin::Module,
-                    optional: false,
-                })]
-            }
-        });
-        subjects.collect()
+    fn set_offers(&mut self, id: &ModuleId, offers: Offers) {
+        let had_some = self.offers.remove(id).is_some();
+        self.is_shelf_stale |= had_some || !offers.is_empty();
+        self.offers.extend((!offers.is_empty()).then(|| (id.clone(), offers)));
     }
-}
-
-fn methods_in(tree: &Value) -> Vec<&str> {
-    match tree.get("method").and_then(Value::as_str) {
-        Some(method) => vec![method],
-        None => tree.as_object().into_iter().flat_map(Map::values).flat_map(methods_in).collect(),
-    }
-}
-
-/// A lookup walks these by dotted path. The keys of a schema are its own business.
-fn refuse_dotted_keys(path: &str, members: &Map<String, Value>) -> Result<(), RpcError> {
-    for (key, value) in members.iter().filter(|(key, _)| *key != "parameters") {
-        if key.contains('.') {
-            let nested =
-                key.rsplit('.').take(16).fold(json!({}), |inner, part| json!({ part: inner }));
-            return Err(RpcError::invalid(format!(
-                "`{key}` under `{path}` has a dot; nest it as {nested}"
-            )));
-        }
-        if let Some(members) = value.as_object() {
-            refuse_dotted_keys(&format!("{path}.{key}"), members)?;
-        }
-    }
-    Ok(())
 }

@@ -39,6 +39,16 @@ CREATE TABLE pairings (
 ) WITHOUT ROWID;
 CREATE INDEX pairings_by_age ON pairings (created_at);
 
+CREATE TABLE tokens (
+    id          TEXT PRIMARY KEY,
+    fingerprint BLOB NOT NULL,
+    -- Null for the operator's token, which alone is kept as it is, to be shown again.
+    peer        TEXT COLLATE NOCASE REFERENCES peers ON DELETE CASCADE,
+    secret      TEXT,
+    created_at  INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX tokens_by_peer ON tokens (peer);
+
 CREATE TABLE claim (code TEXT NOT NULL);
 
 CREATE TABLE link_requests (
@@ -56,10 +66,19 @@ CREATE TABLE sessions (
     peer       TEXT COLLATE NOCASE REFERENCES peers,
     route      TEXT NOT NULL,
     started_at INTEGER NOT NULL,
-    ended_at   INTEGER
+    ended_at   INTEGER,
+    parent     TEXT
 );
+CREATE INDEX open_children ON sessions (parent) WHERE parent IS NOT NULL AND ended_at IS NULL;
 CREATE UNIQUE INDEX open_sessions ON sessions (lane) WHERE ended_at IS NULL;
 CREATE INDEX sessions_by_peer ON sessions (peer, seq);
+
+-- Those who have spoken in a session.
+CREATE TABLE participants (
+    session TEXT NOT NULL,
+    peer    TEXT NOT NULL COLLATE NOCASE REFERENCES peers ON DELETE CASCADE,
+    PRIMARY KEY (peer, session)
+) WITHOUT ROWID;
 
 CREATE TABLE inbox (
     seq     INTEGER PRIMARY KEY AUTOINCREMENT,

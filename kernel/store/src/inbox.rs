@@ -26,6 +26,13 @@ impl Tx<'_> {
         })
     }
 
+    /// The first turn in the session's lane, if it is this session's.
+    pub fn running_turn(&self, session: &SessionId) -> Result<Option<Turn>> {
+        let lane = self.value("SELECT lane FROM sessions WHERE id = ?", [session])?.map(Lane);
+        let first = lane.map(|lane| self.first_turn(&lane)).transpose()?.flatten();
+        Ok(first.map(|waiting| waiting.turn).filter(|turn| turn.session_id == *session))
+    }
+
     pub fn stop_turn(&self, seq: i64) -> Result<()> {
         self.execute("UPDATE inbox SET stopped = 1 WHERE seq = ?", [seq])
     }

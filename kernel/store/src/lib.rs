@@ -3,12 +3,14 @@
 //! This crate holds the SQL and no policy. All work happens in a [`Tx`], which [`Store::run`]
 //! commits before it reports the result.
 
+mod audit;
 mod codes;
 mod inbox;
 mod outbox;
 mod peers;
 mod seen;
 mod sessions;
+mod tokens;
 
 use std::path::Path;
 use std::time::Duration;
@@ -19,10 +21,12 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 
+pub use audit::Audit;
 pub use inbox::Waiting;
 pub use kite_sqlite::{Error, Result};
 pub use outbox::{Letter, Outgoing};
 pub use peers::Standing;
+pub use tokens::{Bearers, Fingerprint};
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use kite_protocol::channel::{Chat, MessageFailed, Route};
+use kite_protocol::tool::Claim;
 use kite_protocol::{ChannelId, PlatformId, Timestamp};
 use kite_sqlite::Json;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub struct Letter {
     pub media: Vec<serde_json::Value>,
     pub reply_to: Option<PlatformId>,
     pub answers: Option<PlatformId>,
+    /// Whose turn it ends.
+    pub ends_turn_of: Option<Claim>,
 }
 
 impl Letter {
@@ -31,6 +34,7 @@ impl Letter {
             media: Vec::new(),
             reply_to: None,
             answers: None,
+            ends_turn_of: None,
         }
     }
 

@@ -8,11 +8,11 @@ use rusqlite::Row;
 
 use crate::{Lane, Result, Tx, key};
 
-const SESSION: &str = "SELECT id, agent, peer, route, started_at, ended_at FROM sessions";
+const SESSION: &str = "SELECT id, agent, peer, route, started_at, ended_at, parent FROM sessions";
 
 fn read_session(row: &Row) -> rusqlite::Result<Session> {
-    let (id, agent, peer, Json(route), started_at, ended_at) = row.try_into()?;
-    Ok(Session { id, agent, peer, route, started_at, ended_at, parent: None })
+    let (id, agent, peer, Json(route), started_at, ended_at, parent) = row.try_into()?;
+    Ok(Session { id, agent, peer, route, started_at, ended_at, parent })
 }
 
 impl Lane {
@@ -25,6 +25,10 @@ impl Lane {
             key(&(agent, peer))
         })
     }
+
+    pub fn of_spawned(session: &SessionId) -> Self {
+        Self(key(session))
+    }
 }
 
 impl Tx<'_> {
@@ -33,11 +37,25 @@ impl Tx<'_> {
     }
 
     pub fn add_session(&self, lane: &Lane, session: &Session) -> Result<()> {
-        let Session { id, agent, peer, route, started_at, .. } = session;
+        let Session { id, agent, peer, route, started_at, parent, .. } = session;
         self.execute(
-            "INSERT INTO sessions (id, lane, agent, peer, route, started_at) VALUES (?, ?, ?, ?, ?, ?)",
-            (id, &lane.0, agent, peer, Json(route), started_at),
+            "INSERT INTO sessions (id, lane, agent, peer, route, started_at, parent)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (id, &lane.0, agent, peer, Json(route), started_at, parent),
         )
+    }
+
+    pub fn add_participant(&self, id: &SessionId, peer: &PeerId) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO participants VALUES (?, ?)", (id, peer))
+    }
+
+    pub fn takes_part(&self, id: &SessionId, peer: &PeerId) -> Result<bool> {
+        let sql = "SELECT count(*) FROM participants WHERE session = ? AND peer = ?";
+        Ok(self.count(sql, (id, peer))? > 0)
+    }
+
+    pub fn open_children(&self, parent: &SessionId) -> Result<Vec<SessionId>> {
+        self.values("SELECT id FROM sessions WHERE parent = ? AND ended_at IS NULL", [parent])
     }
 
     pub fn set_session_route(&self, id: &SessionId, route: &Route) -> Result<()> {

@@ -61,12 +61,6 @@ impl Catalog {
         let methods = self.methods.iter().cloned().map(Subject::Rpc);
         [Subject::Talk].into_iter().chain(tools).chain(skills).chain(plugins).chain(methods)
     }
-
-    /// The subject that someone means by `text`, if it exists.
-    pub fn find(&self, text: &str) -> Option<Subject> {
-        let by_full_name = self.subjects().find(|subject| subject.to_string() == text);
-        by_full_name.or_else(|| self.tool_meant_by(text).cloned().map(Subject::Tool))
-    }
 }
 
 impl FromIterator<Subject> for Catalog {
@@ -92,10 +86,16 @@ impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Talk => f.write_str("talk"),
-            Self::Tool(tool) => write!(f, "{}/{}", tool.provider, tool.name),
+            Self::Tool(tool) => tool.fmt(f),
             Self::Skill(name) => write!(f, "skill:{name}"),
             Self::Hooks(plugin) => write!(f, "plugin:{plugin}"),
             Self::Rpc(method) => write!(f, "rpc:{method}"),
         }
+    }
+}
+
+impl std::fmt::Display for Tool {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}/{}", self.provider, self.name)
     }
 }

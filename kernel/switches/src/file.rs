@@ -23,6 +23,27 @@ pub struct Switches {
     pub(crate) rules: Vec<Rule>,
 }
 
+/// A file under `permissions/`: switches that can only refuse, and settings for the provider.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions<Settings: Default> {
+    allow: Vec<Name>,
+    ask: Vec<Name>,
+    deny: Vec<Name>,
+    rules: Vec<Rule>,
+    settings: Settings,
+}
+
+impl<Settings: Default> Permissions<Settings> {
+    /// Fails with the first name that it allows.
+    pub fn into_parts(self) -> Result<(Switches, Settings), Position> {
+        let Self { allow, ask, deny, rules, settings } = self;
+        let switches = Switches { allow, ask, deny, rules };
+        let allowed = switches.names(List::Allow, |_| true).next().map(|(position, _)| position);
+        allowed.map_or(Ok((switches, settings)), Err)
+    }
+}
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rule {

@@ -43,7 +43,7 @@ fn flag_name<'a>(at: Position, name: &'a Name, catalog: &Catalog) -> Option<Flag
         Kind::Bare(Glob::Exact(bare)) => {
             let tools = catalog.tools_named(bare);
             if at.list == List::Allow && tools.len() > 1 && catalog.tool_meant_by(bare).is_none() {
-                let full_names = tools.iter().map(|it| Subject::Tool(it.clone()).to_string());
+                let full_names = tools.iter().map(ToString::to_string);
                 return Some(Flag::Ambiguous { at, name: bare, full_names: full_names.collect() });
             }
             !tools.is_empty()

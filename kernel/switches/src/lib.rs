@@ -11,5 +11,5 @@ mod name;
 
 pub use catalog::{Catalog, Origin, Subject, Tool};
 pub use decide::{Decision, Facts, Layer, decide};
-pub use file::{List, PLACES, Position, Switches};
+pub use file::{List, PLACES, Permissions, Position, Switches};
 pub use flags::{Flag, flags};

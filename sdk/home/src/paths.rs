@@ -122,6 +122,10 @@ impl Home {
         self.data().join("kernel.db")
     }
 
+    pub fn audit_database(&self) -> PathBuf {
+        self.data().join("audit.db")
+    }
+
     pub fn module_data(&self, module: &ModuleId) -> PathBuf {
         self.data().join("modules").join(module.as_str())
     }

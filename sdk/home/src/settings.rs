@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Document, FileError, Home, Places, Variables, Watched};
 
 const PLACES: Places = &[
-    ("at the top of the file", &["models", "limits", "modules", "console"]),
+    ("at the top of the file", &["models", "limits", "approvals", "modules", "console"]),
     (
         "inside a named model, as in \"models\": { \"default\": { … } }",
         &["provider", "model", "base_url", "api_key", "max_tokens"],
@@ -25,6 +25,7 @@ const PLACES: Places = &[
 pub struct Settings {
     pub models: BTreeMap<String, ModelSettings>,
     pub limits: Limits,
+    pub approvals: ApprovalSettings,
     pub modules: BTreeMap<ModuleId, BuiltInSettings>,
     pub console: ConsoleSettings,
 }
@@ -44,6 +45,10 @@ impl Settings {
     /// Only `modules`, so that a fault elsewhere in the file cannot start what is disabled.
     pub fn load_modules(home: &Home) -> Result<BTreeMap<ModuleId, BuiltInSettings>, FileError> {
         Self::document(home)?.read(&["modules".into()], &Variables::default())
+    }
+
+    pub fn load_approvals(home: &Home) -> Result<ApprovalSettings, FileError> {
+        Self::document(home)?.read(&["approvals".into()], &Variables::default())
     }
 
     pub fn watch(home: &Home) -> Watched<Self> {
@@ -128,6 +133,19 @@ impl From<StatedLimits> for Limits {
 impl Default for Limits {
     fn default() -> Self {
         StatedLimits::default().into()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApprovalSettings {
+    /// How long a call waits for an owner's yes.
+    pub timeout_seconds: u32,
+}
+
+impl Default for ApprovalSettings {
+    fn default() -> Self {
+        Self { timeout_seconds: 300 }
     }
 }
 

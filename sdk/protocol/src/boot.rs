@@ -1,6 +1,7 @@
 //! How a process learns where the kernel is.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +66,9 @@ pub enum Announcement {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct GenerateTokens {
     pub modules: Vec<ModuleId>,
+    /// Where their `permissions/` are, if not in `extensions/services/<id>`.
+    #[serde(default)]
+    pub folders: BTreeMap<ModuleId, PathBuf>,
 }
 request!(GenerateTokens, "kernel.generate_tokens" => Tokens);
 

@@ -20,7 +20,7 @@ pub struct Command {
 }
 
 /// Kite's chat commands, for help and for the platforms' menus.
-pub const COMMANDS: [Command; 8] = {
+pub const COMMANDS: [Command; 10] = {
     const fn command(name: &'static str, description: &'static str, owners_only: bool) -> Command {
         Command { name, description, owners_only }
     }
@@ -33,6 +33,8 @@ pub const COMMANDS: [Command; 8] = {
         command("claim", "Become the first owner: /claim CODE", false),
         command("approve", "Let someone in: /approve CODE [ROLE]", true),
         command("allow", "Let everyone in this group talk: /allow here", true),
+        command("yes", "Allow a call that waits: /yes ID", true),
+        command("no", "Refuse a call that waits: /no ID", true),
     ]
 };
 

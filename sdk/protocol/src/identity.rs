@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Account, AgentId, ChannelId, PeerId, PlatformId, Role, request};
+use crate::boot::Token;
+use crate::{Account, AgentId, ChannelId, PeerId, PlatformId, Role, Timestamp, request};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -102,6 +103,39 @@ pub struct Unlink {
 }
 request!(Unlink, "identity.unlink" => Peer);
 
+/// Gives the operator's lasting token, or makes a new one that can act only as `peer`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GetToken {
+    pub peer: Option<PeerRef>,
+}
+request!(GetToken, "identity.token" => IssuedToken);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct IssuedToken {
+    pub id: String,
+    pub token: Token,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListTokens {}
+request!(ListTokens, "identity.tokens" => Vec<TokenInfo>);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TokenInfo {
+    pub id: String,
+    /// `None` for the operator's.
+    pub peer: Option<PeerId>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RevokeTokens {
+    /// A token's id, or a peer's for all of theirs.
+    pub which: String,
+}
+request!(RevokeTokens, "identity.revoke" => Vec<TokenInfo>);
+
 /// Asks what the switches decide, and where.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -143,6 +177,6 @@ pub struct Explanation {
     pub reason: String,
     pub file: Option<String>,
     pub line: Option<usize>,
-    /// Faults and doubtful names in the files that apply.
+    /// Faults and doubtful names in the files that apply, and the tool's caveat.
     pub problems: Vec<String>,
 }

@@ -11,6 +11,7 @@ pub mod identity;
 mod ids;
 pub mod launcher;
 pub mod model;
+pub mod oversight;
 pub mod registry;
 pub mod rpc;
 pub mod session;

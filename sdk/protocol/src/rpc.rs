@@ -122,6 +122,8 @@ pub enum CallerKind {
     Launcher,
     Module,
     Operator,
+    /// A client whose token acts as one peer.
+    Peer,
 }
 
 /// A notification: its sender no longer wants the answer to this request.

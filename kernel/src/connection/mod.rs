@@ -1,14 +1,18 @@
 //! One client's requests: which part of the kernel, or which module, answers each.
 
+mod gated;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use kite_protocol::boot::GenerateTokens;
-use kite_protocol::channel::{MAX_CONTENT_BYTES, MessageReceived, Report};
+use futures_util::{FutureExt, TryFutureExt};
+use kite_protocol::boot::{GenerateTokens, Token};
+use kite_protocol::channel::{MAX_CONTENT_BYTES, MessageReceived, QueueSend, Report};
 use kite_protocol::event::{ModuleReady, PUBLISH, Publish, Published, Subscribe, Unsubscribe};
+use kite_protocol::hook::{Point, RunHooks};
 use kite_protocol::launcher::GetKernelStatus;
+use kite_protocol::oversight::{ListAudit, ListQuestions};
 use kite_protocol::registry::{Deregister, ListModules, Lookup, Registration};
 use kite_protocol::rpc::{Caller, CallerKind, Message, parse_params, to_raw};
 use kite_protocol::{Done, ErrorCode, Event, ModuleId, Request, RpcError};
@@ -16,16 +20,16 @@ use kite_sdk::link::{Dispatch, Reply, Wire};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::bus::{Pattern, check_event_name};
+use crate::bus::{DEFAULT_CALL_TIME, Pattern, check_event_name};
+use crate::shelf::Offers;
 use crate::{Kernel, methods};
 
 const MAX_SUBSCRIPTIONS: usize = 4096;
-const DEFAULT_CALL_TIME: Duration = Duration::from_secs(120);
-const LONGEST_CALL_TIME: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Connection {
     kernel: Arc<Kernel>,
     caller: Caller,
+    token: Token,
     wire: Arc<Wire>,
     subscriptions: HashSet<Pattern>,
     /// Those whose queues this client has filled. Its next frame waits for them.
@@ -33,16 +37,30 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(kernel: Arc<Kernel>, caller: Caller, wire: Arc<Wire>) -> Self {
+    pub fn open(kernel: Arc<Kernel>, caller: Caller, token: Token, wire: Arc<Wire>) -> Self {
         kernel.bus.join(&caller.id, &wire);
         // A connection that this one replaces must not leave its registration standing.
-        kernel.update_registry(|registry| registry.withdraw(&caller.id));
-        Self { kernel, caller, wire, subscriptions: HashSet::new(), congested: Vec::new() }
+        kernel.update_registry(|registry| registry.lose(&caller));
+        Self { kernel, caller, token, wire, subscriptions: HashSet::new(), congested: Vec::new() }
     }
 
     fn answer(&mut self, method: &str, request: &Message) -> Result<Reply, RpcError> {
         let params = request.params;
+        if let Some(reply) = self.through_gate(method, params)? {
+            return Ok(reply);
+        }
         match method {
+            _ if self.caller.kind == CallerKind::Peer => {
+                Err(RpcError::forbidden("a peer's token can only list and call tools"))
+            }
+            RunHooks::METHOD => Ok(later(self.kernel.clone().run_hooks_for(parse_params(params)?))),
+            QueueSend::METHOD if self.kernel.gate.shelf().has_hooks(Point::BeforeMessageSend) => {
+                Ok(later(self.send_past_hooks(parse_params(params)?)))
+            }
+            ListQuestions::METHOD => now(&self.kernel.gate.approvals.questions()),
+            ListAudit::METHOD => {
+                Ok(later(self.kernel.audit.list(parse_params(params)?).err_into()))
+            }
             PUBLISH => self.publish(parse_params(params)?),
             Subscribe::METHOD => now(&self.subscribe(&parse_params(params)?)?),
             Unsubscribe::METHOD => now(&self.unsubscribe(&parse_params(params)?)?),
@@ -124,7 +142,10 @@ impl Connection {
     fn register(&self, registration: Registration) -> Result<Done, RpcError> {
         self.check_is_own(registration.module_id.as_ref())?;
         self.kernel.registry.borrow().check(&self.caller, &registration)?;
-        self.kernel.update_registry(|registry| registry.register(&self.caller.id, registration));
+        let (id, home) = (&self.caller.id, &self.kernel.gate.home);
+        let folder = self.kernel.tokens.folder_of(id).unwrap_or_else(|| home.service_folder(id));
+        let offers = Offers::read(id, &folder, &registration)?;
+        self.kernel.update_registry(|registry| registry.register(id, registration, offers));
         Ok(Done {})
     }
 
@@ -143,10 +164,7 @@ impl Connection {
     }
 
     fn route(&mut self, method: &str, request: &Message) -> Result<Reply, RpcError> {
-        let target =
-            method.split_once('.').and_then(|(id, method)| Some((id.parse().ok()?, method)));
-        let Some((module, own_method)) = target.filter(|(id, _): &(ModuleId, _)| !id.is_kernel())
-        else {
+        let Some((module, own_method)) = target_of(method) else {
             let message =
                 format!("there is no method `{method}`; a module's is `<module>.<method>`");
             return Err(RpcError::new(ErrorCode::METHOD_NOT_FOUND, message));
@@ -161,9 +179,7 @@ impl Connection {
 
         let reply = if request.id.is_some() {
             let time = request.timeout_ms.map_or(DEFAULT_CALL_TIME, Duration::from_millis);
-            Reply::Later(
-                crate::bus::call(&target, module, forwarded, time.min(LONGEST_CALL_TIME)).boxed(),
-            )
+            Reply::Later(crate::bus::call(&target, module, forwarded, time).boxed())
         } else {
             Reply::Now(target.send(&forwarded).map(|()| to_raw(&Done {})))
         };
@@ -192,9 +208,15 @@ impl Drop for Connection {
             kernel.bus.unsubscribe(pattern, wire);
         }
         if kernel.bus.leave(caller, wire) {
-            kernel.update_registry(|registry| registry.withdraw(&caller.id));
+            kernel.update_registry(|registry| registry.lose(caller));
         }
     }
+}
+
+/// The module and its method, in `<module>.<method>`.
+fn target_of(method: &str) -> Option<(ModuleId, &str)> {
+    let (id, method) = method.split_once('.')?;
+    Some((id.parse().ok().filter(|id: &ModuleId| !id.is_kernel())?, method))
 }
 
 fn patterns(texts: &[String]) -> Result<Vec<Pattern>, RpcError> {

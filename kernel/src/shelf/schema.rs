@@ -1,0 +1,116 @@
+//! A tool's parameters, and checking arguments against them.
+
+use std::sync::OnceLock;
+
+use jsonschema::Validator;
+use kite_protocol::RpcError;
+use kite_protocol::rpc::to_raw;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use crate::text::clip;
+
+const FAULTS_NAMED: usize = 5;
+const FAULT_CHARACTERS: usize = 300;
+
+pub struct Schema {
+    pub text: Box<RawValue>,
+    /// Built at the first call, since most tools are never called.
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+impl Schema {
+    pub fn new(parameters: Value) -> Self {
+        Self { text: to_raw(&expand(parameters)), validator: OnceLock::new() }
+    }
+
+    pub fn check(&self, args: &Value) -> Result<(), RpcError> {
+        let build = || {
+            let schema = serde_json::from_str(self.text.get()).unwrap_or_default();
+            jsonschema::validator_for(&schema).map_err(|error| error.to_string())
+        };
+        let validator = self.validator.get_or_init(build).as_ref().map_err(|error| {
+            RpcError::failed(format!("the tool's `parameters` are no JSON Schema: {error}"))
+        })?;
+        if !args.is_object() {
+            return Err(RpcError::invalid("the arguments must be a JSON object"));
+        }
+        let faults = validator.iter_errors(args).take(FAULTS_NAMED).map(|error| {
+            let path = error.instance_path().as_str().trim_start_matches('/');
+            let value = if path.is_empty() { "the arguments".into() } else { format!("`{path}`") };
+            clip(&error.masked_with(value).to_string(), FAULT_CHARACTERS)
+        });
+        match faults.collect::<Vec<_>>().join("; ") {
+            faults if faults.is_empty() => Ok(()),
+            faults => Err(RpcError::invalid(format!("invalid arguments: {faults}"))),
+        }
+    }
+}
+
+/// Turns the short form into JSON Schema. In it a parameter is required unless its type ends in `?`
+/// or it says `required: false`.
+fn expand(parameters: Value) -> Value {
+    let members = match parameters {
+        Value::Null => Map::new(),
+        Value::Object(members) if !is_schema(&members) => members,
+        schema => return schema,
+    };
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for (name, mut property) in members {
+        let is_required = match &mut property {
+            Value::String(kind) => {
+                let is_required = !kind.ends_with('?');
+                property = json!({ "type": kind.trim_end_matches('?') });
+                is_required
+            }
+            Value::Object(keys) if keys.get("required").is_some_and(Value::is_boolean) => {
+                keys.remove("required") == Some(true.into())
+            }
+            other => other.get("default").is_none(),
+        };
+        required.extend(is_required.then(|| name.clone()));
+        properties.insert(name, property);
+    }
+    json!({ "type": "object", "properties": properties, "required": required })
+}
+
+/// `{"type": "string"}` is the short form of a parameter named `type`.
+fn is_schema(members: &Map<String, Value>) -> bool {
+    members.iter().any(|(key, value)| match key.as_str() {
+        "type" => value == "object" || value.is_array(),
+        "properties" => value.is_object(),
+        "anyOf" | "oneOf" | "allOf" => value.is_array(),
+        key => key.starts_with('$'),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(parameters: Value, args: Value) -> Result<(), String> {
+        Schema::new(parameters).check(&args).map_err(|error| error.message)
+    }
+
+    #[test]
+    fn the_short_form_requires_what_it_does_not_mark() {
+        let short = json!({ "type": "string", "limit": "integer?", "n": { "type": "number", "required": false } });
+        assert_eq!(check(short.clone(), json!({ "type": "a" })), Ok(()));
+        let error = check(short, json!({ "limit": "ten" })).unwrap_err();
+        assert!(error.contains(r#""type" is a required"#), "{error}");
+        assert!(error.contains(r#"`limit` is not of type "integer""#), "{error}");
+    }
+
+    #[test]
+    fn a_tool_with_no_parameters_takes_any_object() {
+        assert_eq!(check(Value::Null, json!({ "a": 1 })), Ok(()));
+        assert!(check(json!({}), json!([1])).is_err());
+    }
+
+    #[test]
+    fn a_schema_that_is_broken_or_reaches_outside_lets_nothing_through() {
+        for schema in [json!({ "a": "strnig" }), json!({ "$ref": "file:///no/such/schema.json" })] {
+            assert!(check(schema, json!({ "a": "x" })).unwrap_err().contains("no JSON Schema"));
+        }
+    }
+}
