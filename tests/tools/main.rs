@@ -1,3 +1,9 @@
 //! Tests of the whole product's tools and skills.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod approvals;
+mod gate;
+mod hooks;
+mod rig;
+mod tokens;

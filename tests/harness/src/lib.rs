@@ -5,6 +5,7 @@
 mod channel;
 mod command;
 mod processes;
+mod provider;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -15,8 +16,8 @@ use std::time::{Duration, Instant};
 
 use kite_home::Home;
 use kite_plugin_host::Host;
+use kite_protocol::boot::{Credentials, Token};
 use kite_sdk::{Client, Link, Router};
-use kite_standins::model::Provider;
 use kite_standins::{DEADLINE, Model};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -27,6 +28,7 @@ use tokio::sync::OnceCell;
 
 pub use self::channel::Channel;
 pub use self::command::Output;
+pub use self::provider::Provider;
 
 pub const BRIDGE_CONFIG: &str = "extensions/channels/clawdbot-bridge/config.json";
 
@@ -95,7 +97,7 @@ impl Kite {
     pub async fn new() -> Self {
         let kite = Self::without_home().await;
         let mut setup = kite.command(&["setup", "--yes"]);
-        setup.env("OPENAI_BASE_URL", kite.model.base_url(Provider::OpenAi));
+        setup.env("OPENAI_BASE_URL", kite.model.base_url(kite_standins::model::Provider::OpenAi));
         setup.env("OPENAI_API_KEY", Model::KEY).env("KITE_MODEL", Model::NAME);
         Output::of(setup, "").await.success();
         kite
@@ -156,7 +158,19 @@ impl Kite {
 
     /// An operator's connection through the SDK.
     pub async fn connect(&self, router: Router) -> (Client, Link) {
-        let credentials = serde_json::from_str(&self.read("run/operator.json")).unwrap();
+        self.connect_as("operator", None, router).await
+    }
+
+    /// A connection with this id, and this token or else the operator's.
+    pub async fn connect_as(
+        &self,
+        id: &str,
+        token: Option<&str>,
+        router: Router,
+    ) -> (Client, Link) {
+        let operator: Credentials = serde_json::from_str(&self.read("run/operator.json")).unwrap();
+        let token = token.map_or(operator.token, |token| Token(token.trim().into()));
+        let credentials = Credentials { token, module_id: id.parse().unwrap(), ..operator };
         let client = Client::new();
         let link = client.connect(&credentials, router).await.unwrap();
         (client, link)
