@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use kite_protocol::{AgentId, ModuleId};
 
-use crate::{logs, oversight, peers, token, tool, why};
+use crate::{logs, new, oversight, peers, token, tool, why};
 
 /// Runs OpenClaw's channel plugins for many people, under one permission layer.
 ///
@@ -50,6 +50,11 @@ pub enum Command {
     },
     /// Show what the switches decide, and the line that decides it
     Why(why::Arguments),
+    /// Write a working start into the home
+    New {
+        #[command(subcommand)]
+        kind: new::Kind,
+    },
     /// Call a tool through the gate, or list the tools
     Tool(tool::Arguments),
     /// List or answer the calls that wait for an owner's yes

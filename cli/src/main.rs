@@ -5,6 +5,7 @@ mod chat;
 mod connection;
 mod control;
 mod logs;
+mod new;
 mod output;
 mod oversight;
 mod peers;
@@ -49,6 +50,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Chat { agent } => chat::run(&home, agent).await,
         Command::Peers { command } => peers::run(&home, command).await,
         Command::Why(arguments) => why::run(&home, arguments).await,
+        Command::New { kind } => new::run(&home, kind),
         Command::Tool(arguments) => tool::run(&home, arguments).await,
         Command::Approvals { answer } => oversight::approvals(&home, answer).await,
         Command::Audit(arguments) => oversight::audit(&home, arguments).await,

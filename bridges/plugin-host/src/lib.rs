@@ -6,6 +6,8 @@ mod scripts;
 mod secrets;
 
 pub use process::{FamilyLock, NodeCommand, NodeProcess};
-pub use provision::{Amount, Host, OPENCLAW_VERSION, Progress, Provisioner, Step, provision};
+pub use provision::{
+    Amount, Host, OPENCLAW_VERSION, Progress, Provisioner, Step, installed_host, provision,
+};
 pub use scripts::{Script, unpack_scripts};
 pub use secrets::Secrets;

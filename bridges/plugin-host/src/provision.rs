@@ -61,6 +61,12 @@ impl Host {
     }
 }
 
+/// [`Host::dir`], if the host is installed. It looks for no Node, so it costs next to nothing.
+pub fn installed_host(cache: &Path) -> Option<PathBuf> {
+    let slot = packages::slot(cache);
+    packages::is_installed(&slot).then(|| slot.into_path())
+}
+
 /// Fetches what `cache` lacks, and returns the host. Dropping the future stops the work.
 pub async fn provision(cache: &Path, progress: impl FnMut(Progress) + Send) -> Result<Host> {
     Provisioner::new(cache).run(progress).await

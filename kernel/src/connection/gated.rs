@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use kite_protocol::channel::{QueueSend, Queued};
 use kite_protocol::rpc::{CallerKind, parse_params};
-use kite_protocol::tool::{Bearer, CallTool, Claim, ListTools, SKILL_METHOD};
+use kite_protocol::tool::{Bearer, CallTool, Claim, ListTools, LoadSkill};
 use kite_protocol::{ChannelId, Request, RpcError};
 use kite_sdk::link::Reply;
 use serde_json::value::RawValue;
@@ -22,7 +22,7 @@ impl Connection {
         let item = match (method, target_of(method)) {
             (ListTools::METHOD, _) => return self.list_tools(parse_params(params)?).map(Some),
             (CallTool::METHOD, _) => None,
-            (_, Some((_, SKILL_METHOD))) => {
+            (_, Some((_, LoadSkill::METHOD))) => {
                 return Err(RpcError::forbidden("load a skill with tool.call, as `skill:<name>`"));
             }
             (_, Some((module, method))) => {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use kite_protocol::hook::{HookOffer, Point};
 use kite_protocol::registry::Registration;
-use kite_protocol::tool::{SKILL_METHOD, SkillOffer, ToolOffer};
-use kite_protocol::{ModuleId, RpcError};
+use kite_protocol::tool::{LoadSkill, SkillOffer, ToolOffer};
+use kite_protocol::{ModuleId, Request, RpcError};
 use kite_switches::{Origin, Subject, Tool};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -121,7 +121,8 @@ impl Reader<'_> {
     fn skill(&self, skill: &SkillOffer) -> Item {
         let folder = skill.module_folder.as_deref().unwrap_or(self.folder);
         let subject = Subject::Skill(skill.name.clone());
-        let item = Reader { folder, ..*self }.item(subject, SKILL_METHOD, ToolOffer::default());
+        let item =
+            Reader { folder, ..*self }.item(subject, LoadSkill::METHOD, ToolOffer::default());
         Item { skill: Some(skill.clone()), ..item }
     }
 

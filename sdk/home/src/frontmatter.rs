@@ -7,30 +7,40 @@ use serde::de::DeserializeOwned;
 use crate::error::reword;
 use crate::{FileError, Places};
 
+pub struct Parts<'a> {
+    /// The lines between the fences. A file without fences has none.
+    pub front: Vec<&'a str>,
+    /// The number of the first of them.
+    pub first_line: usize,
+    pub body: String,
+}
+
+pub fn split<'a>(path: &Path, text: &'a str) -> Result<Parts<'a>, FileError> {
+    let is_fence = |line: &&str| line.trim() == "---";
+    let lines: Vec<_> = text.lines().collect();
+    let opening = lines.iter().position(|line| !line.trim().is_empty());
+    let (front, first_line, body) = match opening.filter(|&index| is_fence(&lines[index])) {
+        None => (Vec::new(), 1, lines.as_slice()),
+        Some(opening) => {
+            let inside = &lines[opening + 1..];
+            let closing = inside.iter().position(is_fence).ok_or_else(|| {
+                FileError::new(path, Some(opening + 1), "this `---` is never closed; add a second")
+            })?;
+            (inside[..closing].to_vec(), opening + 2, &inside[closing + 1..])
+        }
+    };
+    Ok(Parts { front, first_line, body: body.join("\n").trim().to_owned() })
+}
+
 /// Reads the frontmatter and returns it with the body. A file without any has no keys.
 pub fn parse<T: DeserializeOwned>(
     path: &Path,
     text: &str,
     places: Places,
 ) -> Result<(T, String), FileError> {
-    let is_fence = |line: &&str| line.trim() == "---";
-    let lines: Vec<_> = text.lines().collect();
-    let opening = lines.iter().position(|line| !line.trim().is_empty());
-
-    let (yaml, body) = match opening.filter(|&index| is_fence(&lines[index])) {
-        None => (String::new(), lines.as_slice()),
-        Some(opening) => {
-            let inside = &lines[opening + 1..];
-            let closing = inside.iter().position(is_fence).ok_or_else(|| {
-                FileError::new(path, Some(opening + 1), "this `---` is never closed; add a second")
-            })?;
-            // Leading line breaks keep YAML's line numbers equal to the file's.
-            (
-                "\n".repeat(opening + 1) + &inside[..closing].join("\n") + "\n",
-                &inside[closing + 1..],
-            )
-        }
-    };
+    let Parts { front, first_line, body } = split(path, text)?;
+    // Leading line breaks keep YAML's line numbers equal to the file's.
+    let yaml = "\n".repeat(first_line - 1) + &front.join("\n") + "\n";
 
     let front = serde_yaml::from_str(&yaml).map_err(|error| {
         let line = error.location().map(|location| location.line());
@@ -43,7 +53,7 @@ pub fn parse<T: DeserializeOwned>(
         };
         FileError::new(path, line, reword(message, places) + hint)
     })?;
-    Ok((front, body.join("\n").trim().to_owned()))
+    Ok((front, body))
 }
 
 /// Reads a list that may be left empty, or be one item with no brackets: `depends_on: model`.

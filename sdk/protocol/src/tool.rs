@@ -40,7 +40,7 @@ pub struct ToolOffer {
     pub endpoint: Option<String>,
 }
 
-/// An entry under `skills` in a registration. To load it, the kernel calls [`SKILL_METHOD`].
+/// An entry under `skills` in a registration. To load it, the kernel calls [`LoadSkill`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SkillOffer {
     pub name: String,
@@ -60,8 +60,10 @@ pub struct SkillOffer {
     pub module_folder: Option<PathBuf>,
 }
 
-/// Takes an [`Invocation`] whose args are a [`SkillName`], and returns a [`ToolOutput`] with the body.
-pub const SKILL_METHOD: &str = "skill.load";
+/// The kernel's call for a skill's body, once the gate has let it through.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LoadSkill(pub Invocation<SkillName>);
+request!(LoadSkill, "skill.load" => ToolOutput);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SkillName {

@@ -1,0 +1,103 @@
+//! Where skills are.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use kite_home::{Home, Startup, frontmatter, read_text};
+use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
+
+const SKILL_FILE: &str = "SKILL.md";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Found {
+    pub file: PathBuf,
+    /// `None` for one that is bundled in the host.
+    pub module_folder: Option<PathBuf>,
+}
+
+/// Changes whenever anything does that a library is made from.
+#[derive(PartialEq, Eq)]
+pub struct Stamp(Vec<(PathBuf, Option<(i64, i64)>)>);
+
+pub fn own_folder(home: &Home) -> PathBuf {
+    home.skills_bridge().join("skills")
+}
+
+pub fn bundled_folder() -> Option<PathBuf> {
+    let host = kite_plugin_host::installed_host(&kite_home::cache_dir().ok()?)?;
+    Some(host.join("node_modules/openclaw/skills"))
+}
+
+/// The bridge's own come first, then other modules', then the host's. The first of a name counts.
+pub fn find(home: &Home) -> Vec<Found> {
+    let bundled = bundled_folder().into_iter().flat_map(|folder| skill_files(&folder));
+    let bundled = bundled.map(|file| Found { file, module_folder: None });
+    installed(home).chain(bundled).collect()
+}
+
+impl Stamp {
+    pub fn of(home: &Home) -> Self {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let skills = installed(home).flat_map(|it| [it.file.with_file_name(""), it.file]);
+        let paths = (skills.chain(bundled_folder()).chain(std::env::split_paths(&path)))
+            .chain([home.skills_config(), home.env_file()]);
+        let changed = |path: &Path| fs::metadata(path).ok().map(|it| (it.ctime(), it.ctime_nsec()));
+        Self(paths.map(|path| (path.clone(), changed(&path))).collect())
+    }
+}
+
+fn installed(home: &Home) -> impl Iterator<Item = Found> {
+    let bridge = home.skills_bridge();
+    let folders = visible(WalkDir::new(home.extensions()).min_depth(1).max_depth(2));
+    let modules =
+        folders.map(DirEntry::into_path).filter(|it| it.join("skills").is_dir() && is_enabled(it));
+    let modules: Vec<_> = modules.filter(|folder| *folder != bridge).collect();
+    [bridge].into_iter().chain(modules).flat_map(|module| {
+        let files = skill_files(&module.join("skills"));
+        files.into_iter().map(move |file| Found { file, module_folder: Some(module.clone()) })
+    })
+}
+
+/// The skills in a folder, or in folders that group them. What is inside a skill is its own.
+fn skill_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    let mut walk =
+        WalkDir::new(folder).max_depth(2).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
+        let file = is_visible(&entry).then(|| skill_file_in(entry.path()));
+        if entry.depth() > 0 && !matches!(file, Some(None)) {
+            walk.skip_current_dir();
+        }
+        files.extend(file.flatten());
+    }
+    files
+}
+
+pub fn skill_file_in(folder: &Path) -> Option<PathBuf> {
+    let entries = fs::read_dir(folder).ok()?.flatten();
+    entries.filter(|it| it.file_name().eq_ignore_ascii_case(SKILL_FILE)).map(|it| it.path()).min()
+}
+
+fn visible(walk: WalkDir) -> impl Iterator<Item = DirEntry> {
+    walk.follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible).flatten()
+}
+
+fn is_visible(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    !name.starts_with('.') && name != "node_modules"
+}
+
+fn is_enabled(module: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Manifest {
+        #[serde(default)]
+        state: Startup,
+    }
+    let file = module.join("module.md");
+    let text = read_text(&file).map(Option::unwrap_or_default);
+    let manifest = text.and_then(|text| frontmatter::parse::<Manifest>(&file, &text, &[]));
+    manifest.is_ok_and(|(manifest, _)| manifest.state != Startup::Disabled)
+}
