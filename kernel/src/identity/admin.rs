@@ -117,9 +117,8 @@ impl Work<'_> {
         role: &Role,
         status: PeerStatus,
     ) -> Result<Peer> {
-        // A role that differs only in case would match none of the rules meant for it.
-        let built_in =
-            Role::built_in().into_iter().find(|it| it.as_str().eq_ignore_ascii_case(role.as_str()));
+        // `Owner` must make an owner.
+        let built_in = Role::built_in().into_iter().find(|it| it.is_like(role));
         let role = built_in.as_ref().unwrap_or(role);
         self.tx.set_standing(id, role, status)?;
         if role.is_owner() {

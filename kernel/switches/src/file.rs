@@ -3,9 +3,10 @@
 use kite_protocol::{PlatformId, Role};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use wildmatch::WildMatch;
 
 use crate::Facts;
-use crate::name::{Glob, Name};
+use crate::name::Name;
 
 /// Where each key belongs, for error messages.
 pub const PLACES: &[(&str, &[&str])] = &[
@@ -69,18 +70,18 @@ fn never_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(from = "PlatformId")]
-struct IdCondition(Glob);
+struct IdCondition(WildMatch);
 
 impl From<PlatformId> for IdCondition {
     fn from(id: PlatformId) -> Self {
-        Self(Glob::new(id.as_str().trim()))
+        Self(WildMatch::new(id.as_str().trim()))
     }
 }
 
 #[derive(Debug, Clone)]
 enum ChatCondition {
     Direct,
-    Group(Glob),
+    Group(WildMatch),
 }
 
 impl<'de> Deserialize<'de> for ChatCondition {
@@ -88,7 +89,7 @@ impl<'de> Deserialize<'de> for ChatCondition {
         let text = PlatformId::deserialize(input)?;
         let text = text.as_str().trim();
         match text.strip_prefix("group:").map(str::trim) {
-            Some(id) if !id.is_empty() => Ok(Self::Group(Glob::new(id))),
+            Some(id) if !id.is_empty() => Ok(Self::Group(WildMatch::new(id))),
             None if text == "direct" => Ok(Self::Direct),
             _ => Err(D::Error::custom(format!(
                 "\"{text}\" is not a chat; write \"direct\", \"group:<id>\" or \"group:*\""
@@ -108,7 +109,7 @@ impl Rule {
         let holds = |condition: &Option<IdCondition>, fact: Option<&PlatformId>| {
             condition.as_ref().is_none_or(|glob| fact.is_some_and(|id| glob.0.matches(id.as_str())))
         };
-        self.role.as_ref().is_none_or(|role| role == facts.role)
+        self.role.as_ref().is_none_or(|role| role.is_like(facts.role))
             && chat
             && holds(&self.space, facts.space)
             && holds(&self.account, facts.account)

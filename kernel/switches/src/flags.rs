@@ -31,7 +31,8 @@ pub fn flags<'a>(switches: &'a Switches, catalog: &Catalog, roles: &[Role]) -> V
     let names = [List::Allow, List::Ask, List::Deny].map(|list| switches.names(list, |_| true));
     let names = names.into_iter().flatten().filter_map(|(at, name)| flag_name(at, name, catalog));
     let unknown_roles = switches.rules.iter().enumerate().filter_map(|(index, rule)| {
-        let role = rule.role.as_ref().filter(|role| !roles.contains(role))?;
+        let role =
+            rule.role.as_ref().filter(|role| !roles.iter().any(|known| known.is_like(role)))?;
         Some(Flag::UnknownRole { rule: index, role })
     });
     names.chain(unknown_roles).collect()
@@ -46,7 +47,7 @@ fn flag_name<'a>(at: Position, name: &'a Name, catalog: &Catalog) -> Option<Flag
                 let full_names = tools.iter().map(ToString::to_string);
                 return Some(Flag::Ambiguous { at, name: bare, full_names: full_names.collect() });
             }
-            !tools.is_empty()
+            !tools.is_empty() || catalog.subjects().any(|subject| name.covers(&subject))
         }
         Kind::Sets(sets) => !sets.is_empty(),
         // These speak of a whole kind, of which there may be none yet.

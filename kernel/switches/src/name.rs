@@ -60,10 +60,11 @@ pub(crate) enum Glob {
     Wild(WildMatch),
 }
 
+/// It ignores case, so that `"deny": ["Exec"]` does what its author meant.
 impl Glob {
     pub fn new(text: &str) -> Self {
         if text.contains(['*', '?']) {
-            Self::Wild(WildMatch::new(text))
+            Self::Wild(WildMatch::new_case_insensitive(text))
         } else {
             Self::Exact(text.into())
         }
@@ -71,7 +72,7 @@ impl Glob {
 
     pub fn matches(&self, text: &str) -> bool {
         match self {
-            Self::Exact(exact) => exact == text,
+            Self::Exact(exact) => exact.eq_ignore_ascii_case(text),
             Self::Wild(pattern) => pattern.matches(text),
         }
     }
@@ -84,7 +85,8 @@ impl Glob {
 impl From<String> for Name {
     fn from(text: String) -> Self {
         let text = text.trim();
-        let kind = match (text, text.split_once(':'), text.split_once('/')) {
+        let lower = text.to_ascii_lowercase();
+        let kind = match (lower.as_str(), lower.split_once(':'), text.split_once('/')) {
             ("talk", ..) => Kind::Talk,
             ("*", ..) => Kind::Star,
             (FULL, ..) => Kind::Full,

@@ -37,7 +37,10 @@ fn verdict(files: &[Value], who: &str, name: &str) -> Verdict {
     let files: Vec<_> = files.iter().map(parse).collect();
     let layers: Vec<_> =
         files.iter().map(|it| Layer { switches: it, restricts_only: false }).collect();
-    decide(&layers, &facts, &catalog().find(name).expect("a known name"), &catalog()).verdict
+    let catalog = catalog();
+    let by_full_name = catalog.subjects().find(|subject| subject.to_string() == name);
+    let subject = by_full_name.or_else(|| catalog.tool_meant_by(name).cloned().map(Subject::Tool));
+    decide(&layers, &facts, &subject.expect("a known name"), &catalog).verdict
 }
 
 fn granted_by(name: &str) -> Vec<String> {
@@ -82,6 +85,16 @@ fn deny_reads_names_broadly_and_wins_from_any_level() {
     assert!(catalog().subjects().all(|it| {
         verdict(&[open.clone(), json!({"deny": ["*"]})], "owner", &it.to_string()) == Deny
     }));
+}
+
+#[test]
+fn a_deny_holds_in_any_case() {
+    for (name, subject) in
+        [("TALK", "talk"), ("Exec", "exec"), ("Group:FS", "read"), ("Skill:Git*", "skill:github")]
+    {
+        let file = json!({"allow": ["talk", "*"], "rules": [{"role": "Guest", "deny": [name]}]});
+        assert_eq!(verdict(&[file], "guest", subject), Deny, "{name}");
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub struct Parts<'a> {
 
 pub fn split<'a>(path: &Path, text: &'a str) -> Result<Parts<'a>, FileError> {
     let is_fence = |line: &&str| line.trim() == "---";
-    let lines: Vec<_> = text.lines().collect();
+    let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).collect();
     let opening = lines.iter().position(|line| !line.trim().is_empty());
     let (front, first_line, body) = match opening.filter(|&index| is_fence(&lines[index])) {
         None => (Vec::new(), 1, lines.as_slice()),

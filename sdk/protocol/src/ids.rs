@@ -175,6 +175,11 @@ impl Role {
         [Self::owner(), Self::member(), Self::guest()]
     }
 
+    /// Whether they differ at most in case.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.as_str().eq_ignore_ascii_case(other.as_str())
+    }
+
     pub fn is_owner(&self) -> bool {
         self.as_str() == "owner"
     }
