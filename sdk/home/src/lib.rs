@@ -13,6 +13,7 @@ mod lock;
 mod paths;
 mod profile;
 mod settings;
+pub mod strays;
 mod variables;
 mod watched;
 
