@@ -11,8 +11,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output;
 
-pub const MANIFESTS: [&str; 3] =
-    [kite_clawdbot_channels::MANIFEST, kite_conversation::MANIFEST, kite_model::MANIFEST];
+pub const MANIFESTS: [&str; 4] = [
+    kite_clawdbot_channels::MANIFEST,
+    kite_conversation::MANIFEST,
+    kite_model::MANIFEST,
+    kite_tools::MANIFEST,
+];
 
 pub async fn built_in(home: Home, id: &ModuleId) -> Result<()> {
     log_to_stderr();
@@ -21,6 +25,7 @@ pub async fn built_in(home: Home, id: &ModuleId) -> Result<()> {
         "clawdbot-bridge" => kite_clawdbot_channels::run(module, home).await,
         "conversation" => kite_conversation::run(module, home).await,
         "model" => kite_model::run(module, home).await,
+        "tools" => kite_tools::run(module, home).await,
         _ => bail!("there is no built-in module `{id}`"),
     }
 }

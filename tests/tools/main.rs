@@ -5,5 +5,6 @@
 mod approvals;
 mod gate;
 mod hooks;
+mod own;
 mod rig;
 mod tokens;
