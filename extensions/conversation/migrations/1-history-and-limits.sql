@@ -19,13 +19,26 @@ CREATE TABLE messages (
     -- The bytes that the session's messages take in a request, before and after this one.
     starts_at INTEGER NOT NULL,
     ends_at INTEGER NOT NULL,
-    turn TEXT NOT NULL REFERENCES turns,
-    -- JSON.
-    author TEXT NOT NULL,
+    -- Null for words that were sent into the chat from outside it.
+    turn TEXT REFERENCES turns,
+    -- JSON. Null for a round of tool calls, whose text is JSON.
+    author TEXT,
     text TEXT NOT NULL,
     PRIMARY KEY (session, starts_at)
 ) STRICT;
 CREATE INDEX messages_of_turn ON messages (turn, starts_at);
+
+-- The tool calls of the open turns, in full.
+CREATE TABLE rounds (
+    turn TEXT NOT NULL REFERENCES turns,
+    number INTEGER NOT NULL,
+    -- JSON.
+    round TEXT NOT NULL,
+    PRIMARY KEY (turn, number)
+) STRICT;
+
+-- What hooks put at the head of a session's requests, as JSON.
+CREATE TABLE openings (session TEXT PRIMARY KEY, messages TEXT NOT NULL) STRICT;
 
 CREATE TABLE spending (
     -- Days since 1970, in UTC.

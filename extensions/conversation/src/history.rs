@@ -1,9 +1,11 @@
 //! Which part of a session's history goes into a request, and in what form.
 
 use kite_protocol::PeerId;
-use kite_protocol::model::Message;
+use kite_protocol::model::{Message, Speech};
 use kite_protocol::session::Turn;
 use serde::{Deserialize, Serialize};
+
+use crate::round::Round;
 
 /// Bytes of history in a request: about 8,000 tokens.
 pub const BUDGET: usize = 32_000;
@@ -11,10 +13,11 @@ pub const BUDGET: usize = 32_000;
 pub const SMALLER_BUDGETS: [usize; 2] = [8_000, 2_000];
 
 /// One message never pushes out all the others.
-const LONGEST_MESSAGE: usize = BUDGET / 2;
+pub const LONGEST_MESSAGE: usize = BUDGET / 2;
 const LONGEST_NAME: usize = 64;
 /// What joins the messages that share a role, and what each is charged besides its text.
 const JOINT: &str = "\n\n";
+pub const NO_ANSWER: &str = "[I gave no answer.]";
 const CUT: &str = "\n[… cut for length …]\n";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +38,13 @@ pub struct Speaker {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub enum Entry {
+    Words(Words),
+    Round(Round),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Words {
     pub author: Author,
     pub text: String,
 }
@@ -52,6 +61,32 @@ pub fn is_in_group(turn: &Turn) -> bool {
 }
 
 impl Entry {
+    /// The bytes that it takes in a request.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Words(words) => words.render(LONGEST_MESSAGE).len() + JOINT.len(),
+            Self::Round(round) => round.weight(),
+        }
+    }
+
+    pub fn messages(&self, limit: usize) -> Vec<Message> {
+        match self {
+            Self::Words(words) if self.is_agents() => vec![Message::assistant(words.render(limit))],
+            Self::Words(words) => vec![Message::User { content: words.render(limit) }],
+            Self::Round(round) => round.messages().collect(),
+        }
+    }
+
+    fn is_agents(&self) -> bool {
+        matches!(self, Self::Round(_) | Self::Words(Words { author: Author::Agent, .. }))
+    }
+}
+
+impl Words {
+    pub fn of_agent(text: impl Into<String>) -> Self {
+        Self { author: Author::Agent, text: text.into() }
+    }
+
     /// The message that started `turn`.
     pub fn asked_in(turn: &Turn) -> Self {
         let message = &turn.message;
@@ -72,11 +107,6 @@ impl Entry {
             author: Author::in_group(&heard.peer_identity, heard.sender_name.as_deref(), false),
             text: heard.content.clone(),
         })
-    }
-
-    /// The bytes that it takes in a request.
-    pub fn weight(&self) -> usize {
-        self.render(LONGEST_MESSAGE).len() + JOINT.len()
     }
 
     /// Never blank, which providers refuse, and at most `limit` bytes.
@@ -118,7 +148,7 @@ impl Speaker {
 }
 
 /// Keeps both ends, since a question usually comes before or after what was pasted.
-fn clip(text: &str, limit: usize) -> String {
+pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
@@ -128,32 +158,42 @@ fn clip(text: &str, limit: usize) -> String {
     format!("{head}{CUT}{tail}")
 }
 
-/// The end of `history` that fits `budget`, as messages whose roles alternate from the user's.
+/// The end of `history` that fits `budget`, from a person's words on.
 ///
 /// The start moves in steps of a quarter of the budget. Between steps each request extends the one
 /// before, which is what providers' prompt caches need.
-pub fn window(history: &[Placed], budget: usize) -> Vec<Message> {
+pub fn window(history: &[Placed], budget: usize, shows: impl Fn(&Round) -> bool) -> Vec<Message> {
     let Some((last, earlier)) = history.split_last() else { return Vec::new() };
     let end = last.starts_at + last.entry.weight();
     let start = end.saturating_sub(budget).next_multiple_of(budget / 4);
-    let entries = (earlier.iter().filter(|placed| placed.starts_at >= start).chain([last]))
+    (earlier.iter().filter(|placed| placed.starts_at >= start).chain([last]))
         .map(|placed| &placed.entry)
-        .skip_while(|entry| entry.author == Author::Agent)
-        .collect::<Vec<_>>();
-
-    let is_agent = |entry: &Entry| entry.author == Author::Agent;
-    let limit = budget.min(LONGEST_MESSAGE);
-    (entries.chunk_by(|a, b| is_agent(a) == is_agent(b)))
-        .map(|run| {
-            let texts: Vec<_> = run.iter().map(|entry| entry.render(limit)).collect();
-            let content = texts.join(JOINT);
-            if is_agent(run[0]) {
-                Message::Assistant { content }
-            } else {
-                Message::User { content }
-            }
-        })
+        .skip_while(|entry| entry.is_agents())
+        .filter(|entry| !matches!(entry, Entry::Round(round) if !shows(round)))
+        .flat_map(|entry| entry.messages(budget.min(LONGEST_MESSAGE)))
         .collect()
+}
+
+/// Joins the messages that share a role, since strict providers want the roles to take turns.
+pub fn in_turns(messages: impl IntoIterator<Item = Message>) -> Vec<Message> {
+    let join = |first: &str, second: &str| [first, second].join(JOINT).trim_end().to_owned();
+    let mut joined = Vec::new();
+    for next in messages {
+        match (joined.last_mut(), next) {
+            (Some(Message::User { content }), Message::User { content: more })
+            | (Some(Message::System { content }), Message::System { content: more }) => {
+                *content = join(content, &more);
+            }
+            (Some(Message::Assistant(last)), Message::Assistant(next)) => {
+                *last = Speech { content: join(&last.content, &next.content), ..next };
+            }
+            (Some(Message::Tool { .. }), next @ Message::User { .. }) => {
+                joined.extend([Message::assistant(NO_ANSWER), next]);
+            }
+            (_, next) => joined.push(next),
+        }
+    }
+    joined
 }
 
 #[cfg(test)]

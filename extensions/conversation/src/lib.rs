@@ -1,16 +1,23 @@
 //! The conversation agent: answers each turn from its session's history.
 //!
-//! The kernel repeats a turn until it is answered, so a turn is two transactions that can both be
-//! repeated: one admits it and stores the message, and one stores the outcome. The model call lies
-//! between them. `history`, `limits`, `notice` and `prompt` decide; `store` and `agent` act.
+//! The kernel repeats a turn until it is answered, so a turn is transactions that can all be
+//! repeated: one admits it and stores the message, some store its tool calls, and one stores the
+//! outcome. `agent`, `work`, `hooks`, `model` and `store` act; the other modules decide.
 
 mod absence;
 mod agent;
+mod command;
 mod history;
+mod hooks;
+mod kit;
 mod limits;
+mod model;
 mod notice;
 mod prompt;
+mod round;
 mod store;
+mod transcript;
+mod work;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,8 +26,8 @@ use kite_home::Home;
 use kite_protocol::model::LlmCompleted;
 use kite_protocol::registry::Registration;
 use kite_protocol::rpc::CallerKind;
-use kite_protocol::session::{Answer, Turn};
-use kite_protocol::{Event, RpcError};
+use kite_protocol::session::{Answer, GetHistory, Note, Turn};
+use kite_protocol::{Done, Event, RpcError};
 use kite_sdk::{Client, Module, Router};
 use serde_json::{Map, json};
 
@@ -43,7 +50,17 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
 pub fn router(home: Home, data_dir: &Path, kernel: Client) -> anyhow::Result<Router> {
     let store = Store::open(&data_dir.join("conversation.db"))?;
     let agent = Arc::new(Agent::new(home, store, kernel));
-    Ok(Router::new().method(move |turn: Turn, caller| {
+    let (reading, noting) = (agent.clone(), agent.clone());
+    let router = Router::new()
+        .method(move |asked: GetHistory, _| {
+            let agent = reading.clone();
+            async move { Ok(transcript::of(&agent.store.latest(asked).await?)) }
+        })
+        .method(move |note: Note, _| {
+            let agent = noting.clone();
+            async move { Ok(agent.store.note(note).await.map(|()| Done {})?) }
+        });
+    Ok(router.method(move |turn: Turn, caller| {
         let agent = agent.clone();
         async move {
             // A turn names its own session and role, which only the kernel can vouch for.

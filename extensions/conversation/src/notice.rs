@@ -7,8 +7,15 @@ use kite_protocol::session::Turn;
 use crate::history::is_in_group;
 use crate::limits::{Limit, MINUTE, Refusal, Scope};
 
+pub const SPENT_MIDWAY: &str = "I had to stop before I was done: the limit for today is reached.";
+
+pub fn of_long_work(rounds: usize) -> String {
+    format!("I have stopped after {rounds} rounds of tool calls. Tell me if I should go on.")
+}
+
 /// The cause and the fix may hold addresses and paths, so only an owner in private gets them.
 pub fn of_failure(failure: &Failure, turn: &Turn) -> String {
+    tracing::warn!(turn = %turn.id, "no answer: {failure}");
     let plain = plain_words(failure.kind);
     match (turn.role.is_owner(), is_in_group(turn)) {
         (true, false) => format!("I could not answer. {failure}"),
@@ -21,7 +28,7 @@ fn plain_words(kind: FailureKind) -> &'static str {
     use FailureKind::*;
     match kind {
         NoModel => "I am not set up to answer yet. My owner needs to add a model.",
-        BadConfig | BadKey | UnknownModel | Quota | Refused => {
+        BadConfig | BadKey | UnknownModel | Quota | NoTools | Refused => {
             "I cannot answer until my owner fixes a problem on my side."
         }
         RateLimit => "I am getting too many requests. Please try again in a minute.",

@@ -1,9 +1,8 @@
 //! The request that a turn makes, and what it costs.
 
 use kite_home::Profile;
-use kite_protocol::model::{Complete, Message, Usage};
-
-use crate::history::{self, Placed};
+use kite_protocol::model::{Complete, Completion};
+use kite_protocol::rpc::to_raw;
 
 /// Exact for Chinese, and on the safe side for English.
 const BYTES_PER_TOKEN: u64 = 3;
@@ -15,17 +14,17 @@ const GROUP_PROMPT: &str = "This is a group chat. Each message is one line of JS
     message, in ordinary text rather than JSON.";
 
 /// Holds no time or sender, so that it is the same in every turn of a session.
-pub fn system(profile: &Profile, in_group: bool) -> String {
+pub fn system(profile: &Profile, in_group: bool, skills: Option<String>) -> String {
     let name = profile.name.as_ref().map(|name| format!("Your name is {name}."));
     let own = Some(profile.prompt.trim()).filter(|prompt| !prompt.is_empty());
-    let parts = [own.or(Some(DEFAULT_PROMPT)), name.as_deref(), in_group.then_some(GROUP_PROMPT)];
+    let group = in_group.then_some(GROUP_PROMPT);
+    let parts = [own.or(Some(DEFAULT_PROMPT)), name.as_deref(), group, skills.as_deref()];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn request(profile: &Profile, system: &str, history: &[Placed], budget: usize) -> Complete {
-    let mut messages = vec![Message::System { content: system.to_owned() }];
-    messages.extend(history::window(history, budget));
-    Complete { model: profile.model.clone(), messages }
+/// Follows a message that is a skill's command.
+pub fn invocation(skill: &str, body: &str) -> String {
+    format!("[That message invokes the skill `{skill}`. Follow its instructions:]\n{body}")
 }
 
 pub fn estimate_tokens(bytes: usize) -> u64 {
@@ -33,12 +32,9 @@ pub fn estimate_tokens(bytes: usize) -> u64 {
 }
 
 /// Some servers report no usage, which must not make them free.
-pub fn cost(usage: Usage, request: &Complete, answer: &str) -> u64 {
+pub fn cost(request: &Complete, Completion { speech, usage, .. }: &Completion) -> u64 {
     match usage.total() {
-        0 => {
-            let asked: usize = request.messages.iter().map(|message| message.content().len()).sum();
-            estimate_tokens(asked + answer.len())
-        }
+        0 => estimate_tokens(to_raw(&(request, speech)).get().len()),
         reported => reported,
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use genai::chat::{ChatMessage, ChatRequest, ChatResponse, StopReason};
-use kite_protocol::model::{Completion, Failure, FailureKind, Message, Usage};
+use genai::chat::{ChatRequest, ChatResponse, StopReason};
+use kite_protocol::model::{Complete, Completion, Failure, FailureKind, Usage};
 use reqwest::header::RETRY_AFTER;
 
 use crate::target::Target;
-use crate::{fault, reasoning};
+use crate::{dialogue, fault};
 
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 /// A person is waiting, so a server that asks for more than this gets no retry.
@@ -26,13 +26,13 @@ impl Caller {
     pub async fn ask(
         &self,
         target: &Target,
-        messages: Vec<Message>,
+        asked: Complete,
         limit: Duration,
     ) -> Result<Completion, Failure> {
-        let request = ChatRequest::new(messages.into_iter().map(to_genai).collect());
+        let request = dialogue::request(&asked, &target.identity());
         let response = tokio::time::timeout(limit, self.send(target, request)).await;
         let late = |_| fault::explain(target, FailureKind::Timeout, &format!("over {limit:?}"));
-        to_completion(target, response.map_err(late)??)
+        to_completion(target, &asked, response.map_err(late)??)
     }
 
     async fn send(&self, target: &Target, request: ChatRequest) -> Result<ChatResponse, Failure> {
@@ -87,22 +87,18 @@ fn retry_after(error: &genai::Error) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds).ok()
 }
 
-fn to_genai(message: Message) -> ChatMessage {
-    match message {
-        Message::System { content } => ChatMessage::system(content),
-        Message::User { content } => ChatMessage::user(content),
-        Message::Assistant { content } => ChatMessage::assistant(content),
-    }
-}
-
-fn to_completion(target: &Target, response: ChatResponse) -> Result<Completion, Failure> {
+fn to_completion(
+    target: &Target,
+    asked: &Complete,
+    response: ChatResponse,
+) -> Result<Completion, Failure> {
     let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
     let usage = Usage {
         input_tokens: count(response.usage.prompt_tokens),
         output_tokens: count(response.usage.completion_tokens),
     };
-    let content = reasoning::strip(&response.content.texts().concat());
-    if content.is_empty() {
+    let speech = dialogue::speech(&response, &asked.tools, &target.identity());
+    if speech.content.is_empty() && speech.tool_calls.is_empty() {
         let kind = match response.stop_reason {
             Some(StopReason::ContentFilter(_)) => FailureKind::Filtered,
             _ => FailureKind::EmptyAnswer,
@@ -111,5 +107,5 @@ fn to_completion(target: &Target, response: ChatResponse) -> Result<Completion, 
         let failure = fault::explain(target, kind, &format!("stop reason: {reason}"));
         return Err(Failure { usage, ..failure });
     }
-    Ok(Completion { content, model: response.provider_model_iden.model_name.to_string(), usage })
+    Ok(Completion { speech, model: response.provider_model_iden.model_name.to_string(), usage })
 }

@@ -11,7 +11,7 @@ use crate::target::Target;
 
 /// Providers disagree on statuses, so their words count first. Gemini's 429 for a per-minute limit
 /// speaks of quota and billing too, which is why those two words alone prove nothing.
-const TELLING_WORDS: [(FailureKind, &[&str]); 5] = [
+const TELLING_WORDS: [(FailureKind, &[&str]); 6] = [
     (FailureKind::BadKey, &["api_key_invalid", "invalid_api_key", "api key not valid"]),
     (FailureKind::Quota, &["insufficient_quota", "credit balance", "usage limits", "perday"]),
     (
@@ -24,6 +24,10 @@ const TELLING_WORDS: [(FailureKind, &[&str]); 5] = [
             "prompt is too long",
             "input token count",
         ],
+    ),
+    (
+        FailureKind::NoTools,
+        &["does not support tools", "support tool use", "enable-auto-tool-choice", "--jinja"],
     ),
     (FailureKind::UnknownModel, &["model_not_found", "invalid model", "not a valid model"]),
     (FailureKind::Filtered, &["content_filter", "content_policy", "blockreason"]),
@@ -107,6 +111,10 @@ pub fn explain(target: &Target, kind: FailureKind, said: &str) -> Failure {
             format!("The request is too long for `{model}`"),
             "Shorten the message or the agent's prompt, or lower `max_tokens` in kite.json.".into(),
         ),
+        FailureKind::NoTools => (
+            format!("`{model}` at {server} takes no tools"),
+            "To use tools, choose another model in kite.json.".into(),
+        ),
         FailureKind::Unreachable => (
             format!("{server} cannot be reached"),
             "Check that it is up, the network, and `base_url` in kite.json.".into(),
@@ -166,6 +174,7 @@ mod tests {
             (429, "exceeded your quota, see billing; RequestsPerMinutePerProject", RateLimit),
             (500, "the request exceeds the available context size", TooLong),
             (404, "404 page not found", BadConfig),
+            (400, "library/gemma3:4b does not support tools", NoTools),
             (301, "", BadConfig),
             (400, "temperature is not supported", Refused),
         ] {

@@ -5,10 +5,13 @@
 
 mod address;
 mod caller;
+mod dialogue;
 mod fault;
 mod models;
+mod names;
 mod providers;
 mod reasoning;
+mod schema;
 mod target;
 
 use std::sync::Arc;
@@ -44,7 +47,8 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
 pub async fn check(settings: &ModelSettings) -> Result<(), Failure> {
     let target = Target::new(settings)?;
     let question = Message::User { content: "Reply with the word OK.".into() };
-    match Caller::default().ask(&target, vec![question], CHECK_LIMIT).await {
+    let request = Complete { messages: vec![question], ..Complete::default() };
+    match Caller::default().ask(&target, request, CHECK_LIMIT).await {
         Err(failure) if failure.kind != FailureKind::EmptyAnswer => Err(failure),
         _ => Ok(()),
     }

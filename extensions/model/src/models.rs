@@ -35,7 +35,7 @@ impl Models {
     async fn ask(&self, settings: &Settings, request: Complete) -> Result<Completion, Failure> {
         let name = request.model.as_deref().unwrap_or(Complete::DEFAULT_MODEL);
         let model = settings.models.get(name).ok_or_else(|| self.missing(name, settings))?;
-        self.caller.ask(&Target::new(model)?, request.messages, TIME_LIMIT).await
+        self.caller.ask(&Target::new(model)?, request, TIME_LIMIT).await
     }
 
     fn missing(&self, name: &str, settings: &Settings) -> Failure {

@@ -54,6 +54,11 @@ impl Target {
         self.key.is_some()
     }
 
+    /// Tells this model from any other.
+    pub fn identity(&self) -> String {
+        format!("{} {} {}", ProviderInfo::of(self.provider).name, self.origin(), self.model)
+    }
+
     /// The scheme, host and port. The rest of the address may hold a secret.
     pub fn origin(&self) -> String {
         self.base_url.origin().ascii_serialization()

@@ -5,7 +5,7 @@ use std::fs;
 
 use kite_home::{Home, Settings};
 use kite_model::{Failure, FailureKind, Models};
-use kite_protocol::model::{Complete, Completion, Message, Usage};
+use kite_protocol::model::{Complete, Completion, Message, ToolDefinition, Usage};
 use kite_standins::Model;
 use kite_standins::model::{Provider, Reply};
 use serde_json::{Value, json};
@@ -50,10 +50,10 @@ impl Rig {
         let messages = vec![
             Message::System { content: "Be brief.".into() },
             Message::User { content: "one".into() },
-            Message::Assistant { content: "two".into() },
+            Message::assistant("two"),
             Message::User { content: "三 🙂".into() },
         ];
-        self.models.complete(Complete { model: None, messages }).await
+        self.models.complete(Complete { messages, ..Complete::default() }).await
     }
 
     async fn fails_as(&self, kind: FailureKind) -> String {
@@ -69,7 +69,7 @@ async fn each_provider_gets_the_conversation_and_gives_text_and_usage() {
     for provider in ALL {
         rig.set(provider, json!({"max_tokens": 77}));
         let completion = rig.ask().await.unwrap();
-        assert_eq!(completion.content, "echo: 三 🙂");
+        assert_eq!(completion.speech.content, "echo: 三 🙂");
         assert_eq!(completion.usage, Usage { input_tokens: 10, output_tokens: 5 });
         let request = rig.server.requests().next().await;
         assert_eq!((request.provider, request.system.trim()), (provider, "Be brief."));
@@ -97,7 +97,7 @@ async fn inline_reasoning_is_no_part_of_the_answer() {
     for provider in ALL {
         rig.set(provider, json!({}));
         rig.server.answer_next(Reply::text("<think>secret</think>\nHello"));
-        assert_eq!(rig.ask().await.unwrap().content, "Hello");
+        assert_eq!(rig.ask().await.unwrap().speech.content, "Hello");
         rig.server.answer_next(Reply::text("<think>only thought"));
         let failure = rig.ask().await.unwrap_err();
         assert_eq!((failure.kind, failure.usage.total()), (FailureKind::EmptyAnswer, 15));
@@ -174,4 +174,45 @@ async fn the_check_for_set_up_makes_one_request() {
     rig.set(Provider::Gemini, json!({"api_key": "wrong-key"}));
     assert_eq!(check().await, Err(FailureKind::BadKey));
     assert_eq!(rig.server.requests().len(), 5);
+}
+
+#[tokio::test]
+async fn tools_of_any_name_are_called_and_the_history_suits_every_provider() {
+    let rig = Rig::new().await;
+    let names = ["a.b", "a_b", "查天气", "shop/order", "codeExecution", &"long".repeat(25)];
+    let parameters = json!({"anyOf": [{"properties": {"all": {"type": "array"}}}]});
+    let define = |name: &str| ToolDefinition {
+        name: name.into(),
+        description: name.into(),
+        parameters: parameters.clone(),
+    };
+    rig.server.answer_with(|request| match request.results().len() {
+        0 => Reply::calls(request.tools.iter().map(|tool| (tool.name.as_str(), json!({"n": 1})))),
+        count => Reply::text(format!("{count} results")),
+    });
+
+    for first in ALL {
+        rig.set(first, json!({}));
+        let messages = vec![Message::User { content: "go".into() }];
+        let mut request = Complete { model: None, messages, tools: names.map(define).into() };
+        let speech = rig.models.complete(request.clone()).await.unwrap().speech;
+        let calls = speech.tool_calls.clone();
+        assert_eq!(calls.iter().map(|call| &call.name).collect::<Vec<_>>(), names, "{first:?}");
+        assert_eq!((speech.content.as_str(), &calls[0].args), ("", &json!({"n": 1})));
+
+        request.messages.push(Message::Assistant(speech));
+        request.messages.extend(calls.into_iter().map(|call| Message::Tool {
+            call_id: call.id,
+            name: call.name,
+            content: "done".into(),
+        }));
+        for second in ALL {
+            rig.set(second, json!({}));
+            let answer = rig.models.complete(request.clone()).await.unwrap();
+            assert_eq!(answer.speech.content, "6 results");
+            let has_reasoning =
+                rig.server.requests().all().pop().unwrap().raw.contains(Model::REASONING);
+            assert_eq!(has_reasoning, first == second && first != Provider::Ollama);
+        }
+    }
 }

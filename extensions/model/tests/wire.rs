@@ -31,7 +31,7 @@ impl Call {
         let outcome = tokio::spawn(async move {
             let _folder = folder;
             let messages = vec![Message::User { content: "private words".into() }];
-            Models::new(&home).complete(Complete { model: None, messages }).await
+            Models::new(&home).complete(Complete { messages, ..Complete::default() }).await
         });
         Self { listener, outcome }
     }
@@ -89,7 +89,7 @@ async fn reasoning_in_its_own_field_stays_out() {
         ("ollama", json!({"message": {"content": "Hi", "thinking": "hm"}})),
     ] {
         let completion = Call::start(provider, None).await.answer("200 -", body).await;
-        assert_eq!(completion.unwrap().content, "Hi", "{provider}");
+        assert_eq!(completion.unwrap().speech.content, "Hi", "{provider}");
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{AgentId, PeerId, RpcError, SessionId, TurnId, event, request};
 
@@ -10,11 +11,13 @@ use crate::{AgentId, PeerId, RpcError, SessionId, TurnId, event, request};
 pub const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// Asks a model for the next message. An error's `data` is a [`Failure`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Complete {
     /// A name under `models` in `kite.json`. Defaults to `default`.
     pub model: Option<String>,
     pub messages: Vec<Message>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolDefinition>,
 }
 request!(Complete, "complete" => Completion);
 
@@ -22,26 +25,71 @@ impl Complete {
     pub const DEFAULT_MODEL: &str = "default";
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolDefinition {
+    /// Any text. The module maps it to a name that providers take, and back.
+    pub name: String,
+    pub description: String,
+    /// JSON Schema.
+    pub parameters: Value,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
-    System { content: String },
-    User { content: String },
-    Assistant { content: String },
+    System {
+        content: String,
+    },
+    User {
+        content: String,
+    },
+    Assistant(Speech),
+    /// One follows for each call that the model has made.
+    Tool {
+        call_id: String,
+        name: String,
+        content: String,
+    },
 }
 
 impl Message {
+    pub fn assistant(content: impl Into<String>) -> Self {
+        Self::Assistant(Speech { content: content.into(), ..Speech::default() })
+    }
+
     pub fn content(&self) -> &str {
-        let (Self::System { content } | Self::User { content } | Self::Assistant { content }) =
-            self;
+        let (Self::System { content }
+        | Self::User { content }
+        | Self::Assistant(Speech { content, .. })
+        | Self::Tool { content, .. }) = self;
         content
     }
 }
 
+/// A model's message. It has content or calls, or both.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Speech {
+    /// Without the model's reasoning.
+    pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// Opaque. Providers want their reasoning back with the calls that it led to.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub reasoning: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Distinct within its message.
+    pub id: String,
+    pub name: String,
+    pub args: Value,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Completion {
-    /// Never blank, and without the model's reasoning.
-    pub content: String,
+    #[serde(flatten)]
+    pub speech: Speech,
     pub model: String,
     pub usage: Usage,
 }
@@ -92,6 +140,8 @@ pub enum FailureKind {
     Quota,
     RateLimit,
     TooLong,
+    /// The request has tools, and the model or its server takes none.
+    NoTools,
     Unreachable,
     Timeout,
     ServerFault,

@@ -1,23 +1,37 @@
 //! Each session's history.
 
+use kite_protocol::model::Message;
+use kite_protocol::rpc::to_raw;
 use kite_protocol::session::Turn;
+use kite_protocol::{SessionId, TurnId};
 use kite_sqlite::Json;
-use rusqlite::{Connection, OptionalExtension, Result, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use crate::history::{Author, BUDGET, Entry, Placed};
+use crate::history::{Author, BUDGET, Entry, Placed, Words};
 
 pub fn append(sql: &Connection, turn: &Turn, entry: &Entry) -> Result<()> {
+    append_to(sql, &turn.session_id, Some(&turn.id), entry)
+}
+
+pub fn append_to(
+    sql: &Connection,
+    session: &SessionId,
+    turn: Option<&TurnId>,
+    entry: &Entry,
+) -> Result<()> {
     let mut last = sql.prepare_cached(
         "SELECT ends_at FROM messages WHERE session = ? ORDER BY starts_at DESC LIMIT 1",
     )?;
-    let start: usize =
-        last.query_one([&turn.session_id], |row| row.get(0)).optional()?.unwrap_or(0);
-    let (end, author) = (start + entry.weight(), Json(&entry.author));
+    let start: usize = last.query_one([session], |row| row.get(0)).optional()?.unwrap_or(0);
+    let (author, text) = match entry {
+        Entry::Words(Words { author, text }) => (Some(Json(author)), text.clone()),
+        Entry::Round(round) => (None, to_raw(round).to_string()),
+    };
     sql.prepare_cached(
         "INSERT INTO messages (session, starts_at, ends_at, turn, author, text)
          VALUES (?, ?, ?, ?, ?, ?)",
     )?
-    .execute(params![turn.session_id, start, end, turn.id, author, entry.text])
+    .execute(params![session, start, start + entry.weight(), turn, author, text])
     .map(drop)
 }
 
@@ -30,11 +44,47 @@ const LEADING_UP_TO: &str = "
 /// The turn's message, after a budget's worth of what came before it in its session.
 pub fn leading_up_to(sql: &Connection, turn: &Turn) -> Result<Vec<Placed>> {
     let mut select = sql.prepare_cached(LEADING_UP_TO)?;
-    let rows = select.query_map(params![turn.session_id, turn.id, BUDGET], |row| {
-        let (starts_at, Json(author), text) = row.try_into()?;
-        Ok(Placed { starts_at, entry: Entry { author, text } })
-    })?;
-    rows.collect()
+    select.query_map(params![turn.session_id, turn.id, BUDGET], read)?.collect()
+}
+
+/// Newest first.
+pub fn latest(
+    sql: &Connection,
+    session: &SessionId,
+    limit: u32,
+    rounds: bool,
+) -> Result<Vec<Placed>> {
+    let mut select = sql.prepare_cached(
+        "SELECT starts_at, author, text FROM messages WHERE session = ? AND (? OR author NOT NULL)
+         ORDER BY starts_at DESC LIMIT ?",
+    )?;
+    select.query_map(params![session, rounds, limit], read)?.collect()
+}
+
+fn read(row: &Row) -> Result<Placed> {
+    let entry = match row.get(1)? {
+        Some(Json(author)) => Entry::Words(Words { author, text: row.get(2)? }),
+        None => Entry::Round(row.get::<_, Json<_>>(2)?.0),
+    };
+    Ok(Placed { starts_at: row.get(0)?, entry })
+}
+
+/// `None` in a session's first turn, until one is saved.
+pub fn opening(sql: &Connection, turn: &Turn) -> Result<Option<Vec<Message>>> {
+    let mut select = sql.prepare_cached(
+        "SELECT coalesce(
+             (SELECT messages FROM openings WHERE session = ?1),
+             (SELECT '[]' FROM messages WHERE session = ?1 AND starts_at = 0 AND turn != ?2))",
+    )?;
+    let opening: Option<Json<_>> =
+        select.query_one(params![turn.session_id, turn.id], |it| it.get(0))?;
+    Ok(opening.map(|Json(messages)| messages))
+}
+
+pub fn save_opening(sql: &Connection, turn: &Turn, messages: &[Message]) -> Result<()> {
+    sql.prepare_cached("INSERT OR IGNORE INTO openings (session, messages) VALUES (?, ?)")?
+        .execute(params![turn.session_id, Json(messages)])
+        .map(drop)
 }
 
 pub fn remove_answer(sql: &Connection, turn: &Turn) -> Result<()> {

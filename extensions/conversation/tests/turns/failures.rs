@@ -64,8 +64,9 @@ async fn a_model_with_a_small_context_gets_less_history() {
 
 #[tokio::test]
 async fn a_broken_profile_is_shown_to_the_owner_with_its_line() {
-    let mut rig = Rig::new();
+    let rig = Rig::new();
     rig.write("agents/main/profile.md", "---\nmodle: cheap\n---\nHi");
+    let mut rig = rig.restart();
     let notice = rig.unasked(&as_owner(says("ann", "hi"))).await.unwrap();
     assert!(notice.contains("profile.md:2"), "{notice}");
     assert!(!rig.unasked(&says("bob", "hi")).await.unwrap().contains("profile"));

@@ -8,8 +8,9 @@ use futures_util::{Stream, stream};
 use kite_home::Home;
 use kite_protocol::channel::{Chat, ChatType, MessageReceived};
 use kite_protocol::event::Published;
-use kite_protocol::model::{Complete, Completion, Message, Usage};
+use kite_protocol::model::{Complete, Completion, Message, Speech, Usage};
 use kite_protocol::session::Turn;
+use kite_protocol::tool::{ListTools, Toolbox};
 use kite_protocol::{AgentId, Role, RpcError, Timestamp, request};
 use kite_sdk::{Client, Link, Router};
 use serde::{Deserialize, Serialize};
@@ -75,6 +76,7 @@ impl Rig {
                 call.send(Call { request, outcome }).unwrap();
                 async { answered.await.unwrap_or_else(|_| Err(RpcError::unavailable("gone"))) }
             })
+            .method(|_: ListTools, _| async { Ok(Toolbox::default()) })
             .method(move |AnyPublish(published), _| {
                 let _ = event.send(published);
                 async { Ok(Published::default()) }
@@ -139,13 +141,12 @@ impl Call {
     /// Returns the conversation that was asked about, with the agent's messages marked `> `.
     pub fn answer(self, content: &str, tokens: u64) -> Vec<String> {
         let usage = Usage { input_tokens: tokens, output_tokens: 0 };
-        self.outcome
-            .send(Ok(Completion { content: content.into(), model: "m".into(), usage }))
-            .unwrap();
+        let speech = Speech { content: content.into(), ..Speech::default() };
+        self.outcome.send(Ok(Completion { speech, model: "m".into(), usage })).unwrap();
         let shown = |message| match message {
             Message::System { .. } => None,
             Message::User { content } => Some(content),
-            Message::Assistant { content } => Some(format!("> {content}")),
+            other => Some(format!("> {}", other.content())),
         };
         self.request.messages.into_iter().filter_map(shown).collect()
     }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::dialect::{
     Dialect, Refusal, header, items, pieces, refuse, streamed, texts, unknown_key,
 };
-use super::{Message, Model, Provider, Role, Usage};
+use super::tools::{self, is_plain, new_id, strings};
+use super::{Message, Model, Provider, Role, Tool, Usage};
 
 const PARAMETERS: &str = "cache_control container inference_geo max_tokens messages metadata \
     model output_config service_tier stop_sequences stream system temperature thinking \
@@ -43,30 +44,33 @@ impl Dialect for Anthropic {
         if turns.is_empty() {
             return refuse(400, "messages: at least one message is required");
         }
-        let system = Message { role: Role::System, text: texts(&body["system"]).join("\n") };
-        [Ok(system)].into_iter().chain(turns.iter().enumerate().map(read_message)).collect()
+        let system = Message::new(Role::System, texts(&body["system"]).join("\n"));
+        let turns = turns.iter().enumerate().map(read_message).collect::<Result<Vec<_>, _>>()?;
+        Ok([system].into_iter().chain(turns.concat()).collect())
     }
 
-    fn answer(body: &Value, text: &str, Usage { input, output }: Usage) -> Response {
-        let block = |text: &str| json!({"type": "text", "text": text});
-        let message = |content: Value, stop_reason: Option<&str>, output: u64| {
-            json!({
-                "id": "msg_standin",
-                "type": "message",
-                "role": "assistant",
-                "model": Model::NAME,
-                "content": content,
-                "stop_reason": stop_reason,
-                "stop_sequence": null,
-                "usage": {"input_tokens": input, "output_tokens": output},
-            })
-        };
+    fn tools(body: &Value) -> Vec<Tool> {
+        items(&body["tools"]).iter().map(|tool| tools::read(tool, "input_schema")).collect()
+    }
+
+    fn call(calls: Vec<(String, Value)>, usage: Usage) -> Value {
+        let thinking = json!({"type": "thinking", "thinking": Model::REASONING, "signature": Model::REASONING});
+        let call = |(name, args)| json!({"type": "tool_use", "id": new_id("toolu"), "name": name, "input": args});
+        let content = [thinking].into_iter().chain(calls.into_iter().map(call));
+        message(content.collect(), Some("tool_use"), usage)
+    }
+
+    fn answer(body: &Value, text: &str, usage: Usage) -> Response {
+        let (block, output) = (|text: &str| json!({"type": "text", "text": text}), usage.output);
         if body["stream"] != true {
-            return Json(message(json!([block(text)]), Some("end_turn"), output)).into_response();
+            return Json(message(json!([block(text)]), Some("end_turn"), usage)).into_response();
         }
 
         let mut events = vec![
-            ("message_start", json!({"message": message(json!([]), None, 0)})),
+            (
+                "message_start",
+                json!({"message": message(json!([]), None, Usage { output: 0, ..usage })}),
+            ),
             ("content_block_start", json!({"index": 0, "content_block": block("")})),
         ];
         let delta = |text| json!({"index": 0, "delta": {"type": "text_delta", "text": text}});
@@ -111,7 +115,21 @@ impl Dialect for Anthropic {
     }
 }
 
-fn read_message((index, message): (usize, &Value)) -> Result<Message, Refusal> {
+fn message(content: Value, stop_reason: Option<&str>, Usage { input, output }: Usage) -> Value {
+    json!({
+        "id": "msg_standin",
+        "type": "message",
+        "role": "assistant",
+        "model": Model::NAME,
+        "content": content,
+        "stop_reason": stop_reason,
+        "stop_sequence": null,
+        "usage": {"input_tokens": input, "output_tokens": output},
+    })
+}
+
+/// Each result counts as a message of its own.
+fn read_message((index, message): (usize, &Value)) -> Result<Vec<Message>, Refusal> {
     let invalid = |why: &str| refuse(400, format!("messages.{index}: {why}"));
     let role = match message["role"].as_str() {
         Some("user") => Role::User,
@@ -121,6 +139,19 @@ fn read_message((index, message): (usize, &Value)) -> Result<Message, Refusal> {
     if let Some(key) = unknown_key(message, "role content") {
         return invalid(&format!("{key}: Extra inputs are not permitted"));
     }
+    let blocks = |kind| items(&message["content"]).iter().filter(move |it| it["type"] == kind);
+    let calls = strings(blocks("tool_use").map(|block| &block["id"]));
+    if !calls.iter().all(|id| is_plain(id)) {
+        return invalid("tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'");
+    }
+    if blocks("thinking").any(|block| block["signature"] != Model::REASONING) {
+        return invalid("Invalid `signature` in `thinking` block");
+    }
+    let results = blocks("tool_result").map(|block| Message {
+        calls: strings([&block["tool_use_id"]]),
+        ..Message::new(Role::Tool, texts(&block["content"]).join("\n"))
+    });
+    let results: Vec<_> = results.collect();
     let texts = texts(&message["content"]);
     if texts.is_empty() && items(&message["content"]).is_empty() {
         return invalid("all messages must have non-empty content");
@@ -128,5 +159,5 @@ fn read_message((index, message): (usize, &Value)) -> Result<Message, Refusal> {
     if texts.iter().any(|text| text.trim().is_empty()) {
         return invalid("text content blocks must contain non-whitespace text");
     }
-    Ok(Message { role, text: texts.join("\n") })
+    Ok(tools::after_results(results, Message { role, text: texts.join("\n"), calls }))
 }

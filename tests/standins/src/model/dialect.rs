@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 
-use super::{Message, Provider, Usage};
+use super::{Message, Provider, Tool, Usage};
 
 pub(super) trait Dialect {
     const PROVIDER: Provider;
@@ -13,7 +13,12 @@ pub(super) trait Dialect {
     /// Checks a request as the provider does, and reads its messages, system ones included.
     fn read(uri: &Uri, headers: &HeaderMap, body: &Value) -> Result<Vec<Message>, Refusal>;
 
+    fn tools(body: &Value) -> Vec<Tool>;
+
     fn answer(body: &Value, text: &str, usage: Usage) -> Response;
+
+    /// An answer that calls tools. It is never streamed.
+    fn call(calls: Vec<(String, Value)>, usage: Usage) -> Value;
 
     /// What the provider says with `status` when the request itself is in order.
     fn usual_message(status: u16) -> &'static str;

@@ -6,7 +6,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Refusal, header, items, refuse, texts, unknown_key};
-use super::{Message, Model, Provider, Role, Usage};
+use super::tools::{self, strings};
+use super::{Message, Model, Provider, Role, Tool, Usage};
 
 /// Google's APIs take each name in both spellings.
 const PARAMETERS: &str = "contents model tools cachedContent cached_content generationConfig \
@@ -41,22 +42,25 @@ impl Dialect for Gemini {
         }
         let instruction = body.get("systemInstruction").or(body.get("system_instruction"));
         let system = instruction.map(|content| read_parts(Role::System, content));
-        system.into_iter().chain(contents.iter().map(read_content)).collect()
+        let all = system.into_iter().chain(contents.iter().map(read_content));
+        Ok(all.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
-    fn answer(_: &Value, text: &str, Usage { input, output }: Usage) -> Response {
-        let content = json!({"role": "model", "parts": [{"text": text}]});
-        Json(json!({
-            "candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
-            "usageMetadata": {
-                "promptTokenCount": input,
-                "candidatesTokenCount": output,
-                "totalTokenCount": input + output,
-            },
-            "modelVersion": Model::NAME,
-            "responseId": "standin",
-        }))
-        .into_response()
+    fn tools(body: &Value) -> Vec<Tool> {
+        let functions =
+            items(&body["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
+        functions.map(|function| tools::read(function, "parametersJsonSchema")).collect()
+    }
+
+    fn call(calls: Vec<(String, Value)>, usage: Usage) -> Value {
+        let call = |(name, args)| json!({"functionCall": {"name": name, "args": args}});
+        let mut parts: Value = calls.into_iter().map(call).collect();
+        parts[0]["thoughtSignature"] = Model::REASONING.into();
+        response(parts, usage)
+    }
+
+    fn answer(_: &Value, text: &str, usage: Usage) -> Response {
+        Json(response(json!([{"text": text}]), usage)).into_response()
     }
 
     fn usual_message(status: u16) -> &'static str {
@@ -90,7 +94,21 @@ impl Dialect for Gemini {
     }
 }
 
-fn read_content(content: &Value) -> Result<Message, Refusal> {
+fn response(parts: Value, Usage { input, output }: Usage) -> Value {
+    let content = json!({"role": "model", "parts": parts});
+    json!({
+        "candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
+        "usageMetadata": {
+            "promptTokenCount": input,
+            "candidatesTokenCount": output,
+            "totalTokenCount": input + output,
+        },
+        "modelVersion": Model::NAME,
+        "responseId": "standin",
+    })
+}
+
+fn read_content(content: &Value) -> Result<Vec<Message>, Refusal> {
     match content["role"].as_str() {
         Some("user") | None => read_parts(Role::User, content),
         Some("model") => read_parts(Role::Assistant, content),
@@ -98,7 +116,7 @@ fn read_content(content: &Value) -> Result<Message, Refusal> {
     }
 }
 
-fn read_parts(role: Role, content: &Value) -> Result<Message, Refusal> {
+fn read_parts(role: Role, content: &Value) -> Result<Vec<Message>, Refusal> {
     let parts = &content["parts"];
     if items(parts).is_empty() {
         return refuse(400, "GenerateContentRequest.contents: contents.parts must not be empty.");
@@ -106,5 +124,14 @@ fn read_parts(role: Role, content: &Value) -> Result<Message, Refusal> {
     if items(parts).iter().all(|part| part["text"] == "") {
         return refuse(400, "Unable to submit request because it must have a text parameter.");
     }
-    Ok(Message { role, text: texts(parts).join("\n") })
+    let of_kind = |kind| items(parts).iter().filter_map(move |part| part.get(kind));
+    let calls = strings(of_kind("functionCall").map(|call| &call["name"]));
+    let results = of_kind("functionResponse").map(|result| Message {
+        calls: strings([&result["name"]]),
+        ..Message::new(Role::Tool, texts(&result["response"]["content"]).concat())
+    });
+    Ok(tools::after_results(
+        results.collect(),
+        Message { role, text: texts(parts).join("\n"), calls },
+    ))
 }

@@ -15,7 +15,7 @@ use super::dialect::{Dialect, Refusal, refuse};
 use super::gemini::Gemini;
 use super::ollama::Ollama;
 use super::openai::OpenAi;
-use super::{Message, Reply, Request, Role, Service};
+use super::{Message, Reply, Request, Role, Service, tools};
 
 pub(super) fn routes(service: Arc<Service>) -> Router {
     Router::new()
@@ -33,8 +33,10 @@ async fn chat<D: Dialect>(
     raw: String,
 ) -> Response {
     let body: Value = serde_json::from_str(&raw).unwrap_or_default();
+    let tools = D::tools(&body);
     let read = match body {
-        Value::Object(_) => D::read(&uri, &headers, &body),
+        Value::Object(_) => D::read(&uri, &headers, &body)
+            .and_then(|messages| tools::check(&tools, &messages).map(|()| messages)),
         _ => refuse(400, "The request body is not a JSON object."),
     };
     let (messages, refusal) = match read {
@@ -48,6 +50,7 @@ async fn chat<D: Dialect>(
         refusal: refusal.as_ref().map(|refusal| refusal.message.clone()),
         messages,
         system: system.into_iter().map(|message| message.text).collect::<Vec<_>>().join("\n"),
+        tools,
         raw,
         at: Instant::now(),
     };
@@ -57,6 +60,8 @@ async fn chat<D: Dialect>(
     }
     match service.reply_to(&request).await {
         (Reply::Text(text), usage) => D::answer(&body, &text, usage),
+        (Reply::Calls(calls), usage) => Json(D::call(calls, usage)).into_response(),
+        (Reply::Refusal(status, message), _) => error::<D>(&Refusal { status, message }),
         (Reply::Error(status), _) => {
             error::<D>(&Refusal { status, message: D::usual_message(status).to_owned() })
         }

@@ -21,6 +21,7 @@ mod ollama;
 mod openai;
 mod reply;
 mod request;
+mod tools;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -29,7 +30,7 @@ use parking_lot::Mutex;
 
 pub use self::hold::Hold;
 pub use self::reply::{Reply, Usage};
-pub use self::request::{Message, Provider, Request, Role};
+pub use self::request::{Message, Provider, Request, Role, Tool};
 use crate::Log;
 use crate::server::Server;
 
@@ -55,6 +56,8 @@ impl Model {
     pub const NAME: &str = "stand-in";
     /// The one key that is taken.
     pub const KEY: &str = "stand-in-key";
+    /// The reasoning, and the signature, that come with tool calls.
+    pub const REASONING: &str = "stand-in-reasoning";
 
     /// Starts a model that answers `echo: <last user message>`.
     pub async fn start() -> Self {

@@ -6,7 +6,9 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Refusal, items, pieces, refuse, streamed, texts};
-use super::{Message, Model, Provider, Role, Usage};
+use super::openai::OpenAi;
+use super::tools::strings;
+use super::{Message, Model, Provider, Role, Tool, Usage};
 
 pub(super) struct Ollama;
 
@@ -21,27 +23,22 @@ impl Dialect for Ollama {
         }
     }
 
+    fn tools(body: &Value) -> Vec<Tool> {
+        OpenAi::tools(body)
+    }
+
+    fn call(calls: Vec<(String, Value)>, usage: Usage) -> Value {
+        let call = |(name, args)| json!({"function": {"name": name, "arguments": args}});
+        let mut answer = last("", usage);
+        answer["message"]["tool_calls"] = calls.into_iter().map(call).collect();
+        answer
+    }
+
     fn answer(body: &Value, text: &str, usage: Usage) -> Response {
-        let part = |content: &str| {
-            json!({
-                "model": Model::NAME,
-                "created_at": jiff::Timestamp::now().to_string(),
-                "message": {"role": "assistant", "content": content},
-                "done": false,
-            })
-        };
-        let last = |content: &str| {
-            let mut last = part(content);
-            last["done"] = true.into();
-            last["done_reason"] = "stop".into();
-            last["prompt_eval_count"] = usage.input.into();
-            last["eval_count"] = usage.output.into();
-            last
-        };
         if body["stream"] == false {
-            return Json(last(text)).into_response();
+            return Json(last(text, usage)).into_response();
         }
-        let parts = pieces(text).map(part).chain([last("")]);
+        let parts = pieces(text).map(part).chain([last("", usage)]);
         streamed("application/x-ndjson", parts.map(|part| format!("{part}\n")))
     }
 
@@ -60,6 +57,24 @@ impl Dialect for Ollama {
     }
 }
 
+fn part(content: &str) -> Value {
+    json!({
+        "model": Model::NAME,
+        "created_at": jiff::Timestamp::now().to_string(),
+        "message": {"role": "assistant", "content": content},
+        "done": false,
+    })
+}
+
+fn last(content: &str, usage: Usage) -> Value {
+    let mut last = part(content);
+    last["done"] = true.into();
+    last["done_reason"] = "stop".into();
+    last["prompt_eval_count"] = usage.input.into();
+    last["eval_count"] = usage.output.into();
+    last
+}
+
 fn read_message(message: &Value) -> Result<Message, Refusal> {
     let role = match message["role"].as_str() {
         Some("system") => Role::System,
@@ -70,7 +85,8 @@ fn read_message(message: &Value) -> Result<Message, Refusal> {
     };
     match &message["content"] {
         content @ (Value::String(_) | Value::Null) => {
-            Ok(Message { role, text: texts(content).concat() })
+            let made = items(&message["tool_calls"]).iter().map(|call| &call["function"]["name"]);
+            Ok(Message { role, text: texts(content).concat(), calls: strings(made) })
         }
         _ => refuse(400, "json: cannot unmarshal into ChatRequest.messages.content of type string"),
     }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::dialect::{
     Dialect, Refusal, header, items, pieces, refuse, streamed, texts, unknown_key,
 };
-use super::{Message, Model, Provider, Role, Usage};
+use super::tools::{self, new_id, strings};
+use super::{Message, Model, Provider, Role, Tool, Usage};
 
 const PARAMETERS: &str = "audio frequency_penalty function_call functions logit_bias logprobs \
     max_completion_tokens max_tokens messages metadata modalities model moderation n \
@@ -48,20 +49,28 @@ impl Dialect for OpenAi {
         }
     }
 
-    fn answer(body: &Value, text: &str, Usage { input, output }: Usage) -> Response {
-        let usage = json!({
-            "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
+    fn tools(body: &Value) -> Vec<Tool> {
+        let functions = items(&body["tools"]).iter().map(|tool| &tool["function"]);
+        functions.map(|function| tools::read(function, "parameters")).collect()
+    }
+
+    fn call(calls: Vec<(String, Value)>, usage: Usage) -> Value {
+        let calls = calls.into_iter().map(|(name, args)| {
+            let function = json!({"name": name, "arguments": args.to_string()});
+            json!({"id": new_id("call"), "type": "function", "function": function})
         });
-        let completion = |object: &str, choices: Value, usage: &Value| {
-            json!({
-                "id": "chatcmpl-standin",
-                "object": object,
-                "created": jiff::Timestamp::now().as_second(),
-                "model": Model::NAME,
-                "choices": choices,
-                "usage": usage,
-            })
-        };
+        let message = json!({
+            "role": "assistant",
+            "content": null,
+            "reasoning_content": Model::REASONING,
+            "tool_calls": calls.collect::<Value>(),
+        });
+        let choices = json!([{"index": 0, "message": message, "finish_reason": "tool_calls"}]);
+        completion("chat.completion", choices, &counts(usage))
+    }
+
+    fn answer(body: &Value, text: &str, usage: Usage) -> Response {
+        let usage = counts(usage);
         if body["stream"] != true {
             let message = json!({"role": "assistant", "content": text, "refusal": null});
             let choices = json!([{"index": 0, "message": message, "finish_reason": "stop"}]);
@@ -112,6 +121,21 @@ impl Dialect for OpenAi {
     }
 }
 
+fn counts(Usage { input, output }: Usage) -> Value {
+    json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
+}
+
+fn completion(object: &str, choices: Value, usage: &Value) -> Value {
+    json!({
+        "id": "chatcmpl-standin",
+        "object": object,
+        "created": jiff::Timestamp::now().as_second(),
+        "model": Model::NAME,
+        "choices": choices,
+        "usage": usage,
+    })
+}
+
 fn read_message((index, message): (usize, &Value)) -> Result<Message, Refusal> {
     let invalid = |field, why| refuse(400, format!("Invalid 'messages[{index}].{field}': {why}."));
     let role = match message["role"].as_str() {
@@ -131,5 +155,10 @@ fn read_message((index, message): (usize, &Value)) -> Result<Message, Refusal> {
     if !content.is_string() && items(content).is_empty() && !calls_tools {
         return invalid("content", "expected a string or an array of parts");
     }
-    Ok(Message { role, text: texts(content).join("\n") })
+    let made = items(&message["tool_calls"]).iter().map(|call| &call["id"]);
+    let calls = strings(made.chain([&message["tool_call_id"]]));
+    if calls.iter().any(|id| id.len() > 40) {
+        return invalid("tool_calls", "string too long");
+    }
+    Ok(Message { role, text: texts(content).join("\n"), calls })
 }

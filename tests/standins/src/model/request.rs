@@ -22,6 +22,7 @@ pub struct Request {
     /// The conversation, without the system text.
     pub messages: Vec<Message>,
     pub system: String,
+    pub tools: Vec<Tool>,
     /// The body as it was sent.
     pub raw: String,
     #[serde(skip)]
@@ -33,6 +34,21 @@ pub struct Message {
     pub role: Role,
     /// The text parts, joined by line breaks.
     pub text: String,
+    /// The ids of the calls that it makes, or of the one that it answers. Without ids, the names.
+    pub calls: Vec<String>,
+}
+
+impl Message {
+    pub(super) fn new(role: Role, text: String) -> Self {
+        Self { role, text, calls: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,6 +69,17 @@ impl Request {
     pub fn user_texts(&self) -> Vec<&str> {
         let from_user = self.messages.iter().filter(|message| message.role == Role::User);
         from_user.map(|message| message.text.as_str()).collect()
+    }
+
+    pub fn tool_names(&self) -> Vec<&str> {
+        self.tools.iter().map(|tool| tool.name.as_str()).collect()
+    }
+
+    /// The tools' results since the user last spoke.
+    pub fn results(&self) -> Vec<&str> {
+        let turn = self.messages.rsplit(|message| message.role == Role::User).next();
+        let results = turn.into_iter().flatten().filter(|message| message.role == Role::Tool);
+        results.map(|message| message.text.as_str()).collect()
     }
 
     pub fn last_user_text(&self) -> &str {
