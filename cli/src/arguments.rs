@@ -5,7 +5,7 @@ use kite_protocol::{AgentId, ModuleId};
 
 use crate::{logs, new, oversight, peers, token, tool, why};
 
-/// Runs OpenClaw's channel plugins for many people, under one permission layer.
+/// Runs OpenClaw's channels, tools and skills for many people, under one permission layer.
 ///
 /// With no command, starts Kite. Its files are in KITE_HOME, by default ~/.kite.
 #[derive(Parser)]
@@ -29,11 +29,14 @@ pub enum Command {
     Stop { module: Option<ModuleId> },
     /// Restart Kite, or start or restart one module
     Restart { module: Option<ModuleId> },
-    /// Show modules, channels and problems
+    /// Show modules, channels, plugins, skills and problems
     Status {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// List every skill, the bundled ones too
+        #[arg(long)]
+        skills: bool,
     },
     /// Print the logs of all modules, or of one
     Logs(logs::Arguments),
@@ -50,6 +53,16 @@ pub enum Command {
     },
     /// Show what the switches decide, and the line that decides it
     Why(why::Arguments),
+    /// Install a plugin or a skill
+    Add {
+        /// An npm package, a tarball, a folder, or the id of a plugin that is bundled in OpenClaw
+        spec: String,
+    },
+    /// Take a plugin or a skill out, and keep its settings and data
+    Remove {
+        /// A plugin's id or package, or a skill's name
+        name: String,
+    },
     /// Write a working start into the home
     New {
         #[command(subcommand)]

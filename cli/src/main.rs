@@ -4,6 +4,7 @@ mod arguments;
 mod chat;
 mod connection;
 mod control;
+mod extensions;
 mod logs;
 mod new;
 mod output;
@@ -45,12 +46,14 @@ async fn run(command: Command) -> Result<()> {
         Command::Setup { yes } => setup::run(&home, yes).await,
         Command::Stop { module } => control::stop(&home, module).await,
         Command::Restart { module } => control::restart(&home, module).await,
-        Command::Status { json } => status::run(&home, json).await,
+        Command::Status { json, skills } => status::run(&home, json, skills).await,
         Command::Logs(arguments) => logs::run(&home, arguments).await,
         Command::Chat { agent } => chat::run(&home, agent).await,
         Command::Peers { command } => peers::run(&home, command).await,
         Command::Why(arguments) => why::run(&home, arguments).await,
-        Command::New { kind } => new::run(&home, kind),
+        Command::Add { spec } => extensions::add(&home, &spec).await,
+        Command::Remove { name } => extensions::remove(&home, &name).await,
+        Command::New { kind } => new::run(&home, kind).await,
         Command::Tool(arguments) => tool::run(&home, arguments).await,
         Command::Approvals { answer } => oversight::approvals(&home, answer).await,
         Command::Audit(arguments) => oversight::audit(&home, arguments).await,

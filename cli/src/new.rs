@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use kite_home::Home;
 
+use crate::extensions;
 use crate::output::say;
 
 #[derive(Subcommand)]
@@ -12,8 +13,9 @@ pub enum Kind {
     Skill { name: String },
 }
 
-pub fn run(home: &Home, Kind::Skill { name }: Kind) -> Result<()> {
+pub async fn run(home: &Home, Kind::Skill { name }: Kind) -> Result<()> {
     let skill = kite_skills::create(home, &name)?;
+    extensions::catch_up(home).await;
     say(format_args!("Wrote {}", skill.file.display()));
     say(format_args!(
         "Owners can use it now. For others, allow \"skill:{name}\" in a switches.json."

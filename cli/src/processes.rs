@@ -11,8 +11,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output;
 
-pub const MANIFESTS: [&str; 4] = [
+pub const MANIFESTS: [&str; 5] = [
     kite_clawdbot_channels::MANIFEST,
+    kite_clawdbot_skills::MANIFEST,
     kite_conversation::MANIFEST,
     kite_model::MANIFEST,
     kite_tools::MANIFEST,
@@ -23,6 +24,7 @@ pub async fn built_in(home: Home, id: &ModuleId) -> Result<()> {
     let module = Module::boot().await?;
     match id.as_str() {
         "clawdbot-bridge" => kite_clawdbot_channels::run(module, home).await,
+        "clawdbot-skills" => kite_clawdbot_skills::run(module, home).await,
         "conversation" => kite_conversation::run(module, home).await,
         "model" => kite_model::run(module, home).await,
         "tools" => kite_tools::run(module, home).await,

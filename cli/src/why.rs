@@ -7,7 +7,7 @@ use kite_protocol::identity::{Explanation, PeerRef, Why};
 use kite_protocol::{AgentId, ChannelId, PlatformId};
 
 use crate::connection::ask;
-use crate::output::{self, aside, say};
+use crate::output::{self, say};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -54,6 +54,6 @@ pub async fn run(home: &Home, arguments: Arguments) -> Result<()> {
         (file, _) => file.map(|file| file + ": ").unwrap_or_default(),
     };
     say(format_args!("  {place}{reason}"));
-    problems.iter().for_each(|problem| aside(format_args!("note: {problem}")));
+    problems.iter().for_each(|problem| say(format_args!("  note: {problem}")));
     Ok(())
 }

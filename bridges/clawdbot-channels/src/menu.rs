@@ -50,6 +50,7 @@ fn words_after(command: &str) -> Vec<Word> {
             word(Required, "code", "Their pairing code"),
             word(Optional, "role", "Their role; member by default"),
         ],
+        "yes" | "no" => vec![word(Required, "id", "The id in the question")],
         "allow" => vec![word(Fixed, "here", "Let everyone in this server talk")],
         _ => Vec::new(),
     }

@@ -1,11 +1,9 @@
 //! Finds a channel's plugin by its manifest.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use kite_plugin_host::Package;
 use kite_protocol::ChannelId;
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 pub struct Plugin {
@@ -57,61 +55,14 @@ impl Plugins {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Package {
-    name: String,
-    dependencies: BTreeMap<String, IgnoredAny>,
-    openclaw: Option<Entries>,
-    moltbot: Option<Entries>,
-    clawdbot: Option<Entries>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entries {
-    /// Built files, where `extensions` names their source.
-    runtime_extensions: Vec<PathBuf>,
-    extensions: Vec<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Manifest {
-    id: String,
-    channels: Vec<String>,
-    channel_configs: BTreeMap<String, ChannelConfig>,
-}
-
-#[derive(Deserialize)]
-struct ChannelConfig {
-    schema: Option<Value>,
-}
-
 fn dependencies(project: &Path) -> Vec<PathBuf> {
-    let package: Package = read_json(&project.join("package.json")).unwrap_or_default();
-    package.dependencies.keys().map(|name| project.join("node_modules").join(name)).collect()
+    let listed = Package::listed_in(project).inspect_err(|error| tracing::warn!("skipped {error}"));
+    listed.unwrap_or_default().into_values().collect()
 }
 
 fn read_plugin(folder: &Path, channel: &ChannelId) -> Option<Plugin> {
-    let package: Package = read_json(&folder.join("package.json"))?;
-    let entries = package.openclaw.or(package.moltbot).or(package.clawdbot)?;
-    let entry = entries.runtime_extensions.first().or(entries.extensions.first())?;
-    let mut manifest: Manifest = ["openclaw", "moltbot", "clawdbot"]
-        .iter()
-        .find_map(|host| read_json(&folder.join(format!("{host}.plugin.json"))))?;
-    manifest.channels.iter().find(|offered| *offered == channel.as_str())?;
-    Some(Plugin {
-        id: manifest.id,
-        package: package.name,
-        // Node names a module by its real path, and so must the hooks.
-        entry: folder.join(entry).canonicalize().ok()?,
-        schema: manifest.channel_configs.remove(channel.as_str()).and_then(|it| it.schema),
-    })
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&std::fs::read(path).ok()?)
-        .inspect_err(|error| tracing::warn!("skipped {}: {error}", path.display()))
-        .ok()
+    let package = Package::read(folder).inspect_err(|error| tracing::warn!("skipped {error}"));
+    let Package { id, name, entries, mut channels, .. } = package.ok()??;
+    let schema = channels.remove(channel.as_str())?;
+    Some(Plugin { id, package: name, entry: entries.into_iter().next()?, schema })
 }

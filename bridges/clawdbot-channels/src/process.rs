@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use futures_util::future::{ready, try_join_all};
 use kite_home::{Home, Variables};
-use kite_plugin_host::{FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets};
+use kite_plugin_host::{FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets, scripts};
 use kite_protocol::channel::AccountState;
 use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Client, Router};
@@ -27,14 +27,8 @@ use crate::wire::{AccountRef, Inbound, LinkChanged, Load, Setup};
 const RESTART: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(60));
 const LONGEST_LOAD: Duration = Duration::from_secs(120);
 
-macro_rules! scripts {
-    ($($path:literal),* $(,)?) => {
-        &[$((concat!("clawdbot-channels/node/", $path), include_str!(concat!("../node/", $path)))),*]
-    };
-}
-
 const MAIN: &str = "clawdbot-channels/node/main.ts";
-const SCRIPTS: &[Script] = scripts![
+const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
     "main.ts",
     "openclaw-2026.9.6/channel.ts",
     "openclaw-2026.9.6/config.ts",

@@ -4,7 +4,7 @@
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, registerHooks } from "node:module";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 /** A function of the host. Its types are the host's, which is not installed beside this source. */
 export type HostFunction = (...args: any[]) => any;
@@ -72,6 +72,11 @@ export class Chunks {
   async import(site: Site): Promise<HostFunction> {
     const { url, exports } = this.#find(site);
     return (await import(url))[exports.get(site.name) ?? site.name];
+  }
+
+  /** Runs the chunk that holds `site`, unless it has run. */
+  load(site: Site): void {
+    require(fileURLToPath(this.#find(site).url));
   }
 
   #find({ chunk, name }: Site): { url: string; exports: Map<string, string> } {

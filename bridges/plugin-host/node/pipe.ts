@@ -5,8 +5,11 @@ import { Socket } from "node:net";
 
 const PIPE_DESCRIPTOR = 3;
 const INTERNAL_ERROR = -32603;
+/** The manager closes the pipe at a longer line. */
+const MAX_LINE_BYTES = 16 << 20;
 
-type Handler = (params: never) => unknown;
+/** `signal` aborts when the manager no longer wants the answer. */
+type Handler = (params: never, signal: AbortSignal) => unknown;
 
 interface Message {
   id?: number | string;
@@ -19,6 +22,7 @@ interface Message {
 export class Pipe {
   readonly #socket = new Socket({ fd: PIPE_DESCRIPTOR });
   readonly #pending = new Map<Message["id"], PromiseWithResolvers<unknown>>();
+  readonly #running = new Map<Message["id"], AbortController>();
   #lastId = 0;
 
   /** Answers the manager's calls, and ends the process when the manager is gone. */
@@ -49,8 +53,8 @@ export class Pipe {
 
   #receive({ id, method, params, result, error }: Message, handlers: Record<string, Handler>): void {
     if (method !== undefined) {
-      // The manager's only notification cancels a call, and a plugin's work cannot be cancelled.
-      if (id !== undefined) void this.#answer(id, () => handlers[method]!(params as never));
+      if (method === "rpc.cancel") this.#running.get((params as Message).id)?.abort();
+      else void this.#answer(id, (signal) => handlers[method]!(params as never, signal));
       return;
     }
     const answer = this.#pending.get(id);
@@ -59,12 +63,16 @@ export class Pipe {
     else answer?.resolve(result);
   }
 
-  async #answer(id: Message["id"], handle: () => unknown): Promise<void> {
+  async #answer(id: Message["id"], handle: (signal: AbortSignal) => unknown): Promise<void> {
+    const cancel = new AbortController();
+    this.#running.set(id, cancel);
     try {
-      this.#write({ id, result: (await handle()) ?? null });
+      this.#write({ id, result: (await handle(cancel.signal)) ?? null });
     } catch (error) {
       console.error(error);
       this.#write({ id, error: { code: INTERNAL_ERROR, message: describe(error) } });
+    } finally {
+      this.#running.delete(id);
     }
   }
 
@@ -73,6 +81,7 @@ export class Pipe {
     const line = JSON.stringify({ jsonrpc: "2.0", ...message }, (_key, value: unknown) =>
       typeof value === "string" ? value.toWellFormed() : value,
     );
+    if (Buffer.byteLength(line) > MAX_LINE_BYTES) throw new Error("the result is over the limit of 16 MiB");
     this.#socket.write(`${line}\n`);
   }
 }

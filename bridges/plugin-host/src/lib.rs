@@ -1,13 +1,19 @@
 //! Fetches and runs Node and the plugin host.
 
+mod package;
 mod process;
+mod project;
 mod provision;
+mod schema;
 mod scripts;
 mod secrets;
 
+pub use package::{Dialect, Package};
 pub use process::{FamilyLock, NodeCommand, NodeProcess};
+pub use project::{Project, Source};
 pub use provision::{
     Amount, Host, OPENCLAW_VERSION, Progress, Provisioner, Step, installed_host, provision,
 };
-pub use scripts::{Script, unpack_scripts};
+pub use schema::{Remark, Schema};
+pub use scripts::{LOADER, Script, unpack_scripts};
 pub use secrets::Secrets;

@@ -15,6 +15,23 @@ const SHARED: [Script; 3] = [
     ("plugin-host/node/pipe.ts", include_str!("../node/pipe.ts")),
 ];
 
+/// The [`Script`]s at these paths in the `node` folder of the calling crate, `bridges/<folder>`.
+#[macro_export]
+macro_rules! scripts {
+    ($folder:literal: $($path:literal),* $(,)?) => {
+        &[$((concat!($folder, "/node/", $path), include_str!(concat!("../node/", $path)))),*]
+    };
+}
+
+/// Kite's own plugin loader, for a bridge to unpack with its scripts.
+pub const LOADER: &[Script] = scripts!["plugin-host":
+    "loader.ts",
+    "openclaw-2026.9.6/removed/plugin-sdk.mjs",
+    "openclaw-2026.9.6/removed/text-runtime.mjs",
+    "openclaw-2026.9.6/runtime.ts",
+    "openclaw-2026.9.6/sdk.ts",
+];
+
 /// Writes a bridge's scripts and the shared ones, and returns their folder. That is named after
 /// its content, so versions of Kite can share a cache.
 pub fn unpack_scripts(cache: &Path, own: &[Script]) -> Result<PathBuf> {

@@ -1,5 +1,7 @@
 //! Keeps tokens out of logs and status.
 
+use serde_json::{Map, Value};
+
 /// Masking anything shorter would riddle ordinary text.
 const SHORTEST_SECRET: usize = 6;
 
@@ -8,6 +10,23 @@ const SHORTEST_SECRET: usize = 6;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
+    /// Whether a setting or variable of this name holds one.
+    pub fn is_name(name: &str) -> bool {
+        ["token", "secret", "password", "key"]
+            .iter()
+            .any(|word| name.to_lowercase().ends_with(word))
+    }
+
+    /// Those in a plugin's settings, at any depth.
+    pub fn within(settings: &Map<String, Value>) -> Vec<String> {
+        let found = settings.iter().flat_map(|(key, value)| match value {
+            Value::String(text) if Self::is_name(key) => vec![text.clone()],
+            Value::Object(inner) => Self::within(inner),
+            _ => Vec::new(),
+        });
+        found.collect()
+    }
+
     pub fn mask(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }

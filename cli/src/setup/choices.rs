@@ -112,6 +112,7 @@ impl Choices {
         };
 
         kite_clawdbot_channels::create_folder(home)?;
+        kite_clawdbot_skills::create_folder(home)?;
         for (platform, token) in &self.bots {
             let token = refer(platform.token_variable, token)?;
             edit_json(&home.channel_config(), |root| {

@@ -63,7 +63,7 @@ async fn write_home(home: &Home, asks: bool) -> Result<()> {
     Ok(())
 }
 
-async fn provision() -> Result<Host> {
+pub async fn provision() -> Result<Host> {
     let cache = kite_home::cache_dir()?;
     if !io::stderr().is_terminal() {
         let mut last: Option<(Progress, Instant)> = None;

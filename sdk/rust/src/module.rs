@@ -13,6 +13,7 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::{Backoff, Client, Error, Link, Router};
 
@@ -25,6 +26,7 @@ pub struct Module {
     credentials: watch::Receiver<Credentials>,
     registration: Mutex<Registration>,
     client: Client,
+    preparing: TaskTracker,
     stop: CancellationToken,
 }
 
@@ -48,8 +50,9 @@ impl Module {
         }
 
         let id = credentials.borrow().module_id.clone();
-        let (registration, client) = Default::default();
-        Ok(Self { id, data_dir: data_dir.into(), credentials, registration, client, stop })
+        let (registration, client, preparing) = Default::default();
+        let data_dir = data_dir.into();
+        Ok(Self { id, data_dir, credentials, registration, client, preparing, stop })
     }
 
     pub fn id(&self) -> &ModuleId {
@@ -63,6 +66,11 @@ impl Module {
 
     pub fn client(&self) -> Client {
         self.client.clone()
+    }
+
+    /// Until the result is dropped, the module registers and answers, but does not say it is ready.
+    pub fn delay_ready(&self) -> impl Sized + use<> {
+        self.preparing.token()
     }
 
     /// Serves until the launcher asks for a stop or is gone, or a signal comes, and then gives the
@@ -142,6 +150,8 @@ impl Module {
         let (registered, ()) =
             tokio::join!(biased; joining.call(&registration), async { self.client.adopt(&link) });
         registered?;
+        self.preparing.close();
+        self.preparing.wait().await;
         joining.publish(&ModuleReady { module_id: self.id.clone() }).await?;
         Ok(link)
     }

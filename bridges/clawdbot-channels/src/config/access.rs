@@ -1,11 +1,11 @@
 //! The plugins' keys that decide what Kite decides.
 
 use kite_home::Home;
+use kite_plugin_host::Remark;
 use kite_protocol::ChannelId;
 use serde_json::Value;
 
 use super::Block;
-use super::channel::Remark;
 
 /// Keys of OpenClaw's agent, commands and previews, and keys that would make a plugin act before
 /// Kite has seen the sender.

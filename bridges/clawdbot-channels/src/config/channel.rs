@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use kite_home::{FileError, Step};
+use kite_plugin_host::{Remark, Schema};
 use kite_protocol::{AgentId, ChannelId, PlatformId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::schema::Schema;
 use super::{Block, CHANNELS, Config, access, agents, object_keys};
 use crate::platform::Platform;
 use crate::wire::AccountRef;
@@ -164,7 +164,7 @@ impl<'a> Section<'a> {
             }
         }
         let dropped = access::screen(&mut block, &self.config.home, self.id).map_err(locate)?;
-        schema.check(&block).map_err(locate)?;
+        schema.check(&block, advise).map_err(locate)?;
         settings.notes.extend(dropped.into_iter().map(|remark| locate(remark).to_string()));
         settings.block.extend(block);
         Ok(())
@@ -204,10 +204,16 @@ impl<'a> Section<'a> {
     }
 }
 
-/// Something to say about the key at `at` in a block.
-pub struct Remark {
-    pub at: Vec<String>,
-    pub message: String,
+/// The fix for an unknown key, where it is particular to channels.
+fn advise(key: &str, known: &[&str]) -> Option<String> {
+    if ["agent", "isolate", "env", "package", "host"].contains(&key) {
+        return Some("it belongs inside \"kite\": { … }".into());
+    }
+    // Telegram's `botToken` and Discord's `token` are the likeliest keys to be swapped.
+    let is_token = |key: &str| matches!(key, "token" | "botToken");
+    let swapped = known.iter().copied().find(|known| is_token(key) && is_token(known));
+    let meant = swapped.or_else(|| kite_home::closest(key, ["kite"]))?;
+    Some(format!("did you mean `{meant}`?"))
 }
 
 /// The host rewrites any other name, and its messages would then match no account.

@@ -6,7 +6,6 @@
 mod access;
 mod channel;
 mod plan;
-mod schema;
 #[cfg(test)]
 mod tests;
 

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use kite_home::FileError;
-use kite_plugin_host::Secrets;
+use kite_plugin_host::{Schema, Secrets};
 use kite_protocol::{AgentId, ChannelId};
 use serde_json::Value;
 
 use super::channel::{ACCOUNTS, ChannelOptions, Section, Settings};
-use super::schema::Schema;
 use super::{Block, Config};
 use crate::platform::Platform;
 use crate::plugins::Plugins;
@@ -119,10 +118,11 @@ impl ProcessPlan {
     }
 
     pub fn secrets(&self) -> Secrets {
-        let env = self.env.iter().filter(|(name, _)| is_secret(name)).map(|(_, it)| it.clone());
+        let env =
+            self.env.iter().filter(|(name, _)| Secrets::is_name(name)).map(|(_, it)| it.clone());
         self.channels
             .iter()
-            .flat_map(|channel| secrets_in(&channel.plugin.config))
+            .flat_map(|channel| Secrets::within(&channel.plugin.config))
             .chain(env)
             .collect()
     }
@@ -164,17 +164,4 @@ fn open_gates(mut block: Block, platform: Platform) -> Block {
 fn token_twin<'a>(block: &Block, earlier: &'a Block, platform: Platform) -> Option<&'a String> {
     let key = platform.token_key()?;
     earlier.iter().find(|(_, other)| other.get(key) == block.get(key)).map(|(name, _)| name)
-}
-
-fn is_secret(key: &str) -> bool {
-    ["token", "secret", "password", "key"].iter().any(|word| key.to_lowercase().ends_with(word))
-}
-
-fn secrets_in(block: &Block) -> Vec<String> {
-    let found = block.iter().flat_map(|(key, value)| match value {
-        Value::String(text) if is_secret(key) => vec![text.clone()],
-        Value::Object(inner) => secrets_in(inner),
-        _ => Vec::new(),
-    });
-    found.collect()
 }

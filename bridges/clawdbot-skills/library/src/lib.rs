@@ -26,7 +26,7 @@ use tokio::task::spawn_blocking;
 
 use crate::library::Library;
 pub use crate::library::{GetSkills, SkillReport, SkillState, SkillStatus};
-pub use crate::manage::{create, install, is_skill, remove};
+pub use crate::manage::{create, folder_meant_by, install, remove};
 
 const CHECK_PERIOD: Duration = Duration::from_millis(500);
 
@@ -62,7 +62,7 @@ impl Skills {
     pub async fn changed(&self) {
         while Arc::ptr_eq(&self.current(), &self.offered.lock()) {
             tokio::time::sleep(CHECK_PERIOD).await;
-            self.refresh().await;
+            self.catch_up().await;
         }
     }
 
@@ -82,7 +82,10 @@ impl Skills {
             })
             .method(move |GetSkills {}, _| {
                 let skills = reporting.clone();
-                async move { Ok(skills.refresh().await.report()) }
+                async move {
+                    skills.catch_up().await;
+                    Ok(skills.current().report())
+                }
             })
     }
 
@@ -90,12 +93,12 @@ impl Skills {
         self.library.lock().clone()
     }
 
-    async fn refresh(&self) -> Arc<Library> {
+    /// Looks at the disk now.
+    pub async fn catch_up(&self) {
         let (home, last) = (self.home.clone(), self.current());
         let reload = move || last.is_stale(&home).then(|| Library::load(&home, Some(&last)));
         if let Ok(Some(library)) = spawn_blocking(reload).await {
             *self.library.lock() = Arc::new(library);
         }
-        self.current()
     }
 }

@@ -17,7 +17,7 @@ const COMMAND_CHARACTERS: usize = 32;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct GetSkills {}
-request!(GetSkills, "skills" => SkillReport);
+request!(GetSkills, "skills.list" => SkillReport);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SkillReport {
@@ -43,6 +43,12 @@ pub enum SkillState {
     Ready,
     Unavailable,
     Disabled,
+}
+
+impl std::fmt::Display for SkillState {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 pub struct Library {

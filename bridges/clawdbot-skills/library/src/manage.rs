@@ -13,7 +13,15 @@ use crate::sources::{own_folder, skill_file_in};
 
 const TEMPLATE: &str = include_str!("../template/SKILL.md");
 
-pub fn is_skill(folder: &Path) -> bool {
+/// The skill's folder, if `path` is that or its `SKILL.md`.
+pub fn folder_meant_by(path: &Path) -> Option<PathBuf> {
+    let path = path.canonicalize().ok()?;
+    let file =
+        skill_file_in(&path).or_else(|| skill_file_in(path.parent()?).filter(|it| *it == path))?;
+    file.parent().map(Path::to_owned)
+}
+
+fn is_skill(folder: &Path) -> bool {
     skill_file_in(folder).is_some()
 }
 

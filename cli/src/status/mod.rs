@@ -1,10 +1,13 @@
 //! `kite status`.
 
+mod offers;
+
 use anyhow::Result;
 use kite_home::{Home, Settings};
 use kite_protocol::launcher::{GetKernelStatus, GetLauncherStatus, KernelStatus, ModuleStatus};
 use serde::Serialize;
 
+use self::offers::Offers;
 use crate::connection::{Connection, call_launcher};
 use crate::output::{self, say, table};
 
@@ -13,18 +16,22 @@ struct Status {
     modules: Vec<ModuleStatus>,
     #[serde(flatten)]
     kernel: KernelStatus,
+    #[serde(flatten)]
+    offers: Offers,
     console_url: Option<String>,
 }
 
-pub async fn run(home: &Home, json: bool) -> Result<()> {
+pub async fn run(home: &Home, json: bool, all_skills: bool) -> Result<()> {
     let launcher = call_launcher(home, &GetLauncherStatus {}).await?;
-    let mut kernel = Connection::open(home).await?.call(&GetKernelStatus {}).await?;
+    let kite = Connection::open(home).await?;
+    let offers = Offers::fetch(&kite).await;
+    let mut kernel = kite.call(&GetKernelStatus {}).await?;
     kernel.problems.extend(launcher.problems);
-    let status = Status { modules: launcher.modules, kernel, console_url: None };
+    let status = Status { modules: launcher.modules, kernel, offers, console_url: None };
     if json {
         return output::json(&status);
     }
-    print(&status);
+    print(&status, all_skills);
     next_steps(home).iter().for_each(|step| say(format_args!("\n{step}")));
     Ok(())
 }
@@ -44,7 +51,7 @@ pub fn next_steps(home: &Home) -> Vec<String> {
     steps
 }
 
-fn print(Status { modules, kernel, .. }: &Status) {
+fn print(Status { modules, kernel, offers, .. }: &Status, all_skills: bool) {
     let text = |detail: &Option<String>| detail.clone().unwrap_or_default();
     let module = |ModuleStatus { id, state, pid, restarts, detail }: &ModuleStatus| {
         let pid = pid.map(|pid| pid.to_string());
@@ -65,6 +72,7 @@ fn print(Status { modules, kernel, .. }: &Status) {
         });
         table(["CHANNEL", "ACCOUNT", "STATE", "BOT", ""], rows);
     }
+    offers.print(all_skills);
     let notes = kernel.channels.iter().flat_map(|it| {
         it.notes.iter().map(move |note| format!("{}/{}: {note}", it.channel, it.account))
     });

@@ -1,0 +1,159 @@
+//! Follows `config.json` and `package.json`, and keeps running the processes that they call for.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use kite_home::{FileError, Home, Watched};
+use kite_sdk::Backoff;
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::board::{Board, State};
+use crate::config::Config;
+use crate::node::Ground;
+use crate::plan::{Found, Plan, Verdict};
+use crate::process::{Group, Keeper, split};
+
+const SAVE_CHECK: Duration = Duration::from_millis(250);
+const PROVISION_RETRY: Backoff = Backoff::new(Duration::from_secs(5), Duration::from_secs(300));
+
+pub struct Bridge {
+    home: Home,
+    data: PathBuf,
+    board: Board,
+    config: Watched<Config>,
+    /// Prepared when the first plugin needs it.
+    ground: Option<Arc<Ground>>,
+    running: Vec<Running>,
+}
+
+struct Running {
+    group: Group,
+    stop: CancellationToken,
+    task: JoinHandle<()>,
+}
+
+/// Why a config is not in force.
+enum Setback {
+    Refused(FileError),
+    NoHost(anyhow::Error),
+}
+
+impl Bridge {
+    pub fn new(home: Home, data: &Path, board: Board) -> Self {
+        // npm writes the last of these when it has installed anything.
+        let installed = ["package.json", "node_modules/.package-lock.json"];
+        let installed = installed.map(|file| home.skills_bridge().join(file));
+        let files = [[home.skills_config(), home.env_file()], installed].concat();
+        let config = Watched::new(files, {
+            let home = home.clone();
+            move || Config::load(&home)
+        });
+        Self { home, data: data.to_owned(), board, config, ground: None, running: Vec::new() }
+    }
+
+    pub async fn run(mut self, stop: &CancellationToken) {
+        stop.run_until_cancelled(self.follow_config()).await;
+        self.retire(|_| true).await;
+    }
+
+    async fn follow_config(&mut self) {
+        let mut seen: Option<Arc<Config>> = None;
+        let (mut setback, mut retry, mut retry_at) = (None, PROVISION_RETRY, Instant::now());
+        loop {
+            let loaded = self.config.current();
+            let is_due = matches!(setback, Some(Setback::NoHost(_))) && retry_at < Instant::now();
+            if let Ok(config) = loaded.value
+                && (is_due || !seen.as_ref().is_some_and(|seen| Arc::ptr_eq(seen, &config)))
+            {
+                setback = self.apply(&config).await.err();
+                retry_at = Instant::now() + retry.next_delay();
+                seen = Some(config);
+            }
+            let in_force =
+                if self.running.is_empty() { "" } else { " (the last settings still hold)" };
+            self.board.set_problem(match (&loaded.error, &setback) {
+                (Some(fault), _) | (_, Some(Setback::Refused(fault))) => {
+                    Some(format!("{fault}{in_force}"))
+                }
+                (_, Some(Setback::NoHost(error))) => {
+                    Some(format!("tool plugins cannot start, and Kite keeps trying: {error:#}"))
+                }
+                (None, None) => None,
+            });
+            self.board.note_config_read();
+            sleep(SAVE_CHECK).await;
+        }
+    }
+
+    /// Restarts the processes whose plugins changed. A save that would break a running plugin is
+    /// refused whole.
+    async fn apply(&mut self, config: &Config) -> Result<(), Setback> {
+        let mut found = Found::installed(&self.home).map_err(Setback::Refused)?;
+        if !found.wanted_from_host(config).is_empty() {
+            found.add_bundled(config, &self.ground(&Group::new()).await?.host);
+        }
+        let plan = found.plan(config);
+        for plugin in self.running.iter().flat_map(|running| &running.group) {
+            if let Some(Verdict::Misconfigured(fault)) = plan.get(plugin.id())
+                && found.has(plugin.id())
+                && self.board.is_running(plugin.id())
+            {
+                return Err(Setback::Refused(fault.clone()));
+            }
+        }
+
+        let groups = groups(&plan);
+        self.retire(|group| !groups.contains(group)).await;
+        self.board.list(&plan);
+        for group in groups {
+            if !self.running.iter().any(|running| running.group == group) {
+                let (ground, stop) = (self.ground(&group).await?, CancellationToken::new());
+                let (variables, board) = (config.variables.clone(), self.board.clone());
+                board.set_states(&group, &State::Starting(String::new()));
+                let (keeper, kept) =
+                    (Keeper { ground, variables, board, stop: stop.clone() }, group.clone());
+                let task = tokio::spawn(async move { keeper.keep_alive(kept).await });
+                self.running.push(Running { group, stop, task });
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops the `chosen` processes, and waits until they are gone.
+    async fn retire(&mut self, chosen: impl Fn(&Group) -> bool) {
+        let leaving = self.running.extract_if(.., |running| chosen(&running.group));
+        let tasks: Vec<_> = leaving.inspect(|it| it.stop.cancel()).map(|it| it.task).collect();
+        join_all(tasks).await;
+    }
+
+    /// Fetches Node and the host if need be, and shows the progress on the plugins that wait.
+    async fn ground(&mut self, waiting: &Group) -> Result<Arc<Ground>, Setback> {
+        if let Some(ground) = &self.ground {
+            return Ok(ground.clone());
+        }
+        let prepare = async {
+            let cache = kite_home::cache_dir()?;
+            let host = kite_plugin_host::provision(&cache, |progress| {
+                self.board.set_states(waiting, &State::Starting(progress.to_string()));
+            });
+            Ground::new(host.await?, &self.data)
+        };
+        let ground = prepare.await.map_err(|error| {
+            self.board.set_states(waiting, &State::Failed("there is no plugin host".into()));
+            Setback::NoHost(error)
+        })?;
+        Ok(self.ground.insert(Arc::new(ground)).clone())
+    }
+}
+
+fn groups(plan: &Plan) -> Vec<Group> {
+    let plugins = plan.values().filter_map(|verdict| match verdict {
+        Verdict::Runs(plugin) => Some(plugin.clone()),
+        _ => None,
+    });
+    split(plugins.collect(), |plugin| plugin.runs_alone())
+}

@@ -1,0 +1,169 @@
+//! Which plugins run and with what settings, and why the others do not.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kite_home::{FileError, Home};
+use kite_plugin_host::{Host, Package, Remark, Schema, Secrets};
+
+use crate::config::{Block, Config, Options};
+use crate::known;
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
+
+/// A plugin with its settings. When this changes, the plugin restarts.
+#[derive(Debug, PartialEq)]
+pub struct Plugin {
+    pub package: Package,
+    pub config: Block,
+    pub options: Options,
+    /// The required settings that are not there.
+    pub missing: Vec<String>,
+}
+
+impl Plugin {
+    pub fn new(package: Package, config: &Config) -> Result<Self, FileError> {
+        let id = &package.id;
+        let mut entry = config.entry(id)?;
+        known::add_defaults(id, &mut entry);
+        let schema = Schema::new(package.config_schema.clone());
+        schema.check(&entry.config, |_, _| None).map_err(|Remark { at, message }| {
+            let within: Vec<_> = at.iter().map(String::as_str).collect();
+            config.error(id, &[&["config"], within.as_slice()].concat(), message)
+        })?;
+        schema.fill_defaults(&mut entry.config);
+        let missing = schema.missing(&entry.config);
+        Ok(Self { package, config: entry.config, options: entry.kite, missing })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.package.id
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        self.options.timeout.map_or(DEFAULT_TIME_LIMIT, |it| Duration::from_secs(it.get().into()))
+    }
+
+    /// Variables belong to a process, so a plugin that has some shares none.
+    pub fn runs_alone(&self) -> bool {
+        self.options.isolate || !self.options.env.is_empty()
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        let Options { env, host_config, .. } = &self.options;
+        let env = env.iter().filter(|(name, _)| Secrets::is_name(name)).map(|(_, it)| it.clone());
+        env.chain(Secrets::within(&self.config)).chain(Secrets::within(host_config)).collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict {
+    Runs(Arc<Plugin>),
+    Off,
+    /// A fault in its entry.
+    Misconfigured(FileError),
+    /// A fault in its package.
+    Unusable(String),
+}
+
+/// By plugin id, or by package name where there is no id to be had.
+pub type Plan = BTreeMap<String, Verdict>;
+
+/// The plugins that can be found, or for each name that should be one, why it is not.
+#[derive(Default)]
+pub struct Found(BTreeMap<String, Result<Package, String>>);
+
+impl Found {
+    /// Those in the bridge's `package.json`. Its other packages may be libraries.
+    pub fn installed(home: &Home) -> Result<Self, FileError> {
+        let mut found = Self::default();
+        for (name, folder) in Package::listed_in(&home.skills_bridge())? {
+            let add_it = || home.command(&format!("add {name}"));
+            let why = match Package::read(&folder) {
+                Ok(Some(package)) if package.is_only_a_channel() => {
+                    format!("it is a channel plugin; put it in its place with: {}", add_it())
+                }
+                Ok(Some(package)) => match found.0.get(&package.id) {
+                    Some(Ok(first)) => format!("{} has its id, `{}`, too", first.name, first.id),
+                    _ => {
+                        found.0.insert(package.id.clone(), Ok(package));
+                        continue;
+                    }
+                },
+                Ok(None) if folder.exists() => continue,
+                Ok(None) => format!("it is listed but not installed; run: {}", add_it()),
+                Err(error) => error.to_string(),
+            };
+            found.0.entry(name).or_insert(Err(why));
+        }
+        Ok(found)
+    }
+
+    /// The plugins that are switched on and are not installed, and so must be the host's.
+    pub fn wanted_from_host<'a>(&self, config: &'a Config) -> Vec<&'a str> {
+        let is_wanted = |id: &&str| config.enabled(id) == Some(true) && !self.has(id);
+        config.ids().into_iter().filter(is_wanted).collect()
+    }
+
+    pub fn add_bundled(&mut self, config: &Config, host: &Host) {
+        let wanted = self.wanted_from_host(config);
+        if wanted.is_empty() {
+            return;
+        }
+        let mut bundled = bundled_tool_plugins(host);
+        let ids: Vec<_> = bundled.keys().cloned().collect();
+        for id in wanted {
+            let package = bundled.remove(id).ok_or_else(|| {
+                let fix = self.slip(id, &ids).unwrap_or("install it with `kite add`".into());
+                config.error(id, &[], format!("there is no tool plugin `{id}`; {fix}")).to_string()
+            });
+            self.0.insert(id.into(), package);
+        }
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+
+    pub fn plan(&self, config: &Config) -> Plan {
+        let ids = self.0.keys().map(String::as_str).chain(config.ids());
+        ids.map(|id| (id.to_owned(), self.verdict(id, config))).collect()
+    }
+
+    fn verdict(&self, id: &str, config: &Config) -> Verdict {
+        let fault = |within, message| Verdict::Misconfigured(config.error(id, within, message));
+        match self.0.get(id) {
+            _ if config.enabled(id) == Some(false) => Verdict::Off,
+            Some(Err(why)) => Verdict::Unusable(why.clone()),
+            Some(Ok(package)) => match Plugin::new(package.clone(), config) {
+                Ok(plugin) if plugin.missing.is_empty() => Verdict::Runs(Arc::new(plugin)),
+                Ok(Plugin { missing, .. }) => {
+                    let keys = missing.join("`, `");
+                    fault(&["config"], format!("add `{keys}` under plugins.{id}.config"))
+                }
+                Err(error) => Verdict::Misconfigured(error),
+            },
+            None => config.entry(id).map_or_else(Verdict::Misconfigured, |_| {
+                let bundled = "if it is bundled in OpenClaw, add \"enabled\": true";
+                let fix = self.slip(id, &[]).unwrap_or(bundled.into());
+                fault(&[], format!("no plugin `{id}` is installed; {fix}"))
+            }),
+        }
+    }
+
+    fn slip(&self, id: &str, others: &[String]) -> Option<String> {
+        let mut installed = self.0.values().flatten();
+        let known = installed.clone().map(|it| &it.id).chain(others).map(String::as_str);
+        let by_package = installed.find(|it| it.name == id).map(|it| it.id.as_str());
+        let meant = by_package.or_else(|| kite_home::closest(id, known))?;
+        Some(format!("did you mean `{meant}`?"))
+    }
+}
+
+/// By id.
+pub fn bundled_tool_plugins(host: &Host) -> BTreeMap<String, Package> {
+    let folders = std::fs::read_dir(host.bundled_plugins()).into_iter().flatten().flatten();
+    let packages = folders.filter_map(|folder| Package::read(&folder.path()).ok()?);
+    packages.filter(|it| !it.declared_tools.is_empty()).map(|it| (it.id.clone(), it)).collect()
+}

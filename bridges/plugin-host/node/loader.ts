@@ -1,0 +1,62 @@
+// Kite's own plugin loader. Unlike the hosts', it takes plugins of every generation, and lets one
+// register what nobody serves.
+
+import { join } from "node:path";
+import type { Sdk } from "./openclaw-2026.9.6/sdk.ts";
+import { describe } from "./pipe.ts";
+
+type Register = (api: object) => unknown;
+
+/** Groups of further methods on the API. */
+const FACADES = ["agent", "lifecycle", "runContext", "session"];
+/** Plugins that do not find this fall back on hooks, which Kite serves. */
+const BETTER_ABSENT = "registerContextEngine";
+
+export class Loader {
+  readonly #sdk: Sdk;
+  #jiti?: { import(path: string): Promise<unknown> };
+
+  constructor(sdk: Sdk) {
+    this.#sdk = sdk;
+  }
+
+  /** Imports a JavaScript or TypeScript entry, and returns its `register`. */
+  async import(entry: string): Promise<Register> {
+    const module = entry.startsWith(this.#sdk.root) ? this.#sdk.require(entry) : await this.#transpiler().import(entry);
+    const definition = module?.default?.default ?? module?.default ?? module;
+    const register = definition?.register ?? definition?.activate ?? definition;
+    if (typeof register !== "function") throw new Error(`${entry} exports no function and no object with register()`);
+    return register.bind(definition);
+  }
+
+  #transpiler() {
+    return (this.#jiti ??= this.#sdk.require("jiti").createJiti(import.meta.filename, {
+      alias: this.#sdk.aliases,
+      nativeModules: ["openclaw"],
+      fsCache: join(process.env.TMPDIR!, "jiti"),
+    }));
+  }
+}
+
+/**
+ * Calls `register` with an API made of `served()`, which must start afresh each time. Returns the
+ * names of the other methods that the plugin called.
+ */
+export async function runRegister(register: Register, served: () => object): Promise<Set<string>> {
+  const attempt = async (absent?: string) => {
+    const unserved = new Set<string>();
+    const recorder = (name: string): unknown =>
+      new Proxy(() => void unserved.add(name), {
+        get: (target, key) => (key in target || key === "then" ? Reflect.get(target, key) : recorder(String(key))),
+      });
+    const isRecorded = (key: string) => key !== absent && (/^(register|on)[A-Z]/.test(key) || FACADES.includes(key));
+    const get = (api: object, key: string | symbol) =>
+      Reflect.get(api, key) ?? (typeof key === "string" && isRecorded(key) ? recorder(key) : undefined);
+    await register(new Proxy(served(), { get }));
+    return unserved;
+  };
+  return attempt(BETTER_ABSENT).catch((error: unknown) => {
+    if (describe(error).includes(BETTER_ABSENT)) return attempt();
+    throw error;
+  });
+}

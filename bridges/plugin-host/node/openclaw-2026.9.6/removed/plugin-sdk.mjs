@@ -1,0 +1,2 @@
+export * from "openclaw/plugin-sdk/core";
+export { promptAccountId } from "openclaw/plugin-sdk/setup";

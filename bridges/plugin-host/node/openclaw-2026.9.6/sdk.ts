@@ -1,0 +1,62 @@
+// The plugin SDK of OpenClaw 2026.9.6, under every name that plugins have known it by.
+
+import { readFileSync, realpathSync } from "node:fs";
+import { createRequire, registerHooks } from "node:module";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { Chunks, hookModules } from "../modules.ts";
+
+const VERSION = "2026.9.6";
+const HOST_NAMES = ["openclaw", "moltbot", "clawdbot"];
+
+export class Sdk {
+  readonly root: string;
+  readonly chunks: Chunks;
+  /** Resolves as the host itself would. */
+  readonly require: NodeJS.Require;
+  /** The file or folder behind each name. */
+  readonly aliases: Record<string, string>;
+
+  /** From here on, any import of the SDK reaches the one copy in `root`. */
+  constructor(root: string) {
+    this.root = realpathSync(root);
+    const manifest = join(this.root, "package.json");
+    const { version } = JSON.parse(readFileSync(manifest, "utf8"));
+    if (version !== VERSION) throw new Error(`${root} holds OpenClaw ${version}, and Kite needs ${VERSION}`);
+    this.require = createRequire(manifest);
+    this.chunks = new Chunks(join(this.root, "dist"));
+
+    const paths = Object.entries(this.#paths());
+    this.aliases = Object.fromEntries(
+      HOST_NAMES.flatMap((host) => paths.map(([subpath, path]) => [`${host}/${subpath}`, path])),
+    );
+    hookModules("openclaw", this.root);
+    registerHooks({
+      resolve: (specifier, context, next) => {
+        const path = this.#locate(specifier);
+        return path ? { url: pathToFileURL(path).href, shortCircuit: true } : next(specifier, context);
+      },
+    });
+  }
+
+  #paths(): Record<string, string> {
+    const { exports } = this.require("./package.json");
+    const current = Object.keys(exports).filter((subpath) => subpath.startsWith("./plugin-sdk/"));
+    const file = (subpath: string) => join(this.root, "dist", `${subpath}.js`);
+    const removed = (name: string) => join(import.meta.dirname, "removed", `${name}.mjs`);
+    return {
+      ...Object.fromEntries(current.map((subpath) => [subpath.slice(2), file(subpath)])),
+      "plugin-sdk": removed("plugin-sdk"),
+      "plugin-sdk/channel-streaming": file("plugin-sdk/channel-outbound"),
+      "plugin-sdk/text-runtime": removed("text-runtime"),
+      "plugin-sdk/webhook-path": file("plugin-sdk/webhook-ingress"),
+      "plugin-sdk/zod": this.require.resolve("zod"),
+      dist: join(this.root, "dist"),
+    };
+  }
+
+  #locate(specifier: string): string | undefined {
+    if (specifier.startsWith("openclaw/dist/")) return join(this.root, specifier.slice("openclaw".length));
+    return Object.hasOwn(this.aliases, specifier) ? this.aliases[specifier] : undefined;
+  }
+}

@@ -1,0 +1,109 @@
+//! `kite add` and `kite remove`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use kite_clawdbot_skills::install::{self, Added, Trial};
+use kite_clawdbot_skills::status::{CatchUp, PluginStatus};
+use kite_home::Home;
+use kite_plugin_host::Package;
+use kite_protocol::ModuleId;
+use kite_skills::SkillStatus;
+
+use crate::connection::Connection;
+use crate::output::{aside, say};
+use crate::setup::provision;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub async fn add(home: &Home, spec: &str) -> Result<()> {
+    let is_plugin = |folder: &PathBuf| Package::read(folder).is_ok_and(|it| it.is_some());
+    match kite_skills::folder_meant_by(Path::new(spec)).filter(|it| !is_plugin(it)) {
+        Some(folder) => add_skill(home, &folder)?,
+        None => add_plugin(home, spec).await?,
+    }
+    catch_up(home).await;
+    Ok(())
+}
+
+async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
+    home.create()?;
+    kite_clawdbot_channels::create_folder(home)?;
+    let host = provision().await?;
+    aside(format_args!("Trying {spec}…"));
+    let Added { package: Package { id, version, channels, .. }, tools } =
+        install::add(home, &host, spec).await?;
+    say(format_args!("Added {id} {version}."));
+    for channel in channels.keys() {
+        let file = home.channel_config();
+        say(format_args!("Give it a block named \"{channel}\" in {}", file.display()));
+    }
+    match tools {
+        Some(Trial::Needs(keys)) => say(format_args!(
+            "It starts once you have set `{}` under plugins.{id}.config in {}",
+            keys.join("`, `"),
+            home.skills_config().display()
+        )),
+        Some(Trial::Loaded(plugin)) => describe(&plugin),
+        None => {}
+    }
+    Ok(())
+}
+
+fn describe(plugin: &PluginStatus) {
+    let PluginStatus { id, optional, unserved, caveat, .. } = plugin;
+    say(format_args!("It has {}.", plugin.summary()));
+    if !unserved.is_empty() {
+        say(format_args!("Kite does not serve its {}.", plugin.unserved_in_words()));
+    }
+    say(format_args!("Owners can use it. For others, allow \"plugin:{id}\" in a switches.json."));
+    if !optional.is_empty() {
+        say(format_args!("Owners too need that for its optional {}.", optional.join(", ")));
+    }
+    caveat.iter().for_each(|caveat| say(format_args!("Mind: {caveat}")));
+}
+
+fn add_skill(home: &Home, folder: &Path) -> Result<()> {
+    let SkillStatus { name, missing, runs_commands, .. } = kite_skills::install(home, folder)?;
+    say(format_args!("Added the skill {name}."));
+    missing.iter().for_each(|lack| say(format_args!("It is not offered yet: {lack}")));
+    let exec = if runs_commands { " and \"exec\"" } else { "" };
+    say(format_args!(
+        "Owners can use it. For others, allow \"skill:{name}\"{exec} in a switches.json."
+    ));
+    Ok(())
+}
+
+pub async fn remove(home: &Home, name: &str) -> Result<()> {
+    match kite_skills::remove(home, name)? {
+        Some(aside) => say(format_args!("Moved the skill to {}", aside.display())),
+        None => remove_plugin(home, name).await?,
+    }
+    catch_up(home).await;
+    Ok(())
+}
+
+async fn remove_plugin(home: &Home, name: &str) -> Result<()> {
+    let Some(id) = install::remove(home, &provision().await?, name).await? else {
+        let known = install::removable(home);
+        let meant = kite_home::closest(name, known.iter().map(String::as_str));
+        let fix = meant.map_or_else(
+            || format!("see what there is with: {}", home.command("status")),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        bail!("no plugin, and no skill of your own, is named `{name}`; {fix}");
+    };
+    say(format_args!("Removed {id}. Its settings and data stay."));
+    Ok(())
+}
+
+/// If the bridge runs, waits until it has taken up a change, so that the next command finds it.
+pub async fn catch_up(home: &Home) {
+    let Ok(kite) = Connection::open(home).await else { return };
+    let outcome =
+        kite.with_timeout(PATIENCE).call_module(&ModuleId::skills_bridge(), &CatchUp {}).await;
+    if outcome.is_err() {
+        aside(format_args!("Kite has not taken it up yet; see: {}", home.command("status")));
+    }
+}
