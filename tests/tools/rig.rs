@@ -3,7 +3,11 @@
 use kite_harness::{Channel, Kite, Provider};
 use kite_protocol::RpcError;
 use kite_sdk::Client;
+use kite_standins::Model;
+use kite_standins::model::{self, Request};
 use serde_json::{Value, json};
+
+pub const SKILLS_CONFIG: &str = "extensions/services/clawdbot-skills/config.json";
 
 pub struct Rig {
     pub kite: Kite,
@@ -14,7 +18,12 @@ pub struct Rig {
 impl Rig {
     /// Alice, `sms:1`, is the owner, and Bob, `sms:2`, a member.
     pub async fn start() -> Self {
-        let kite = Kite::running().await;
+        Self::around(Kite::new().await).await
+    }
+
+    pub async fn around(mut kite: Kite) -> Self {
+        kite.model.answer_with(crate::script::follow);
+        kite.start().await;
         kite.add_peer("sms:1", "alice", "owner").await;
         kite.add_peer("sms:2", "bob", "member").await;
         let tools = json!({
@@ -32,6 +41,16 @@ impl Rig {
 
     pub async fn order(&self, context: Value) -> Result<Value, RpcError> {
         order(&self.shop.client, context).await
+    }
+
+    pub fn last_request(&self) -> Request {
+        self.kite.model.requests().all().pop().unwrap()
+    }
+
+    /// For `models` in `kite.json`.
+    pub fn models(&self) -> Value {
+        let url = self.kite.model.base_url(model::Provider::OpenAi);
+        json!({ "default": { "provider": "openai", "model": Model::NAME, "api_key": Model::KEY, "base_url": url } })
     }
 
     /// The id of the session that was begun last.

@@ -5,6 +5,7 @@
 //! handle, and reads what arrived from a [`Log`]. Every wait ends within [`DEADLINE`], in a panic
 //! that shows what was seen instead.
 
+mod backends;
 pub mod discord;
 mod fault;
 mod log;
@@ -14,6 +15,7 @@ mod params;
 mod server;
 pub mod telegram;
 
+pub use backends::{Graphiti, OllamaWeb};
 pub use discord::Discord;
 pub use fault::Fault;
 pub use log::Log;
