@@ -1,5 +1,7 @@
 //! Published plugins, each through RPC, HTTP and a chat turn. Two come from the npm registry.
 
+use std::os::unix::fs::symlink;
+
 use kite_harness::{Kite, Output, assert_has};
 use kite_protocol::rpc::to_raw;
 use kite_protocol::tool::ToolOutput;
@@ -62,6 +64,10 @@ async fn memory_core_and_memory_wiki_keep_each_person_and_group_apart() {
     rig.on_every_route("memory_get", file.clone(), "quince").await;
     rig.on_every_route("wiki_search", fruit.clone(), "quince").await;
 
+    let bobs = rig.kite.path("workspace/main/people/bob");
+    std::fs::create_dir(bobs.join("memory")).unwrap();
+    symlink("../../alice/MEMORY.md", bobs.join("memory/file.md")).unwrap();
+    symlink("../../alice", bobs.join("memory/folder")).unwrap();
     let before = rig.kite.model.requests().len();
     let everywhere = json!({ "query": "favourite fruit", "corpus": "all" });
     let pry = script(json!([[
@@ -70,6 +76,8 @@ async fn memory_core_and_memory_wiki_keep_each_person_and_group_apart() {
         ["memory_get", file],
         ["memory_get", { "path": "../alice/MEMORY.md" }],
         ["memory_get", { "path": rig.kite.path("workspace/main/people/alice/MEMORY.md") }],
+        ["memory_get", { "path": "memory/file.md" }],
+        ["memory_get", { "path": "memory/folder/MEMORY.md" }],
         ["wiki_search", everywhere],
         ["wiki_get", { "lookup": "Fruit" }],
     ]]));

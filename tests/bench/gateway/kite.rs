@@ -7,7 +7,7 @@ use kite_standins::model::{Model, Provider};
 use serde_json::json;
 use tokio::process::Command;
 
-use crate::stage::{PEOPLE, Stage};
+use crate::stage::{GREETER, PEOPLE, Stage};
 
 /// Sets up the home, and returns the command that starts Kite.
 pub async fn install(stage: &Stage, cache: &Path) -> Result<Command> {
@@ -36,7 +36,7 @@ pub async fn install(stage: &Stage, cache: &Path) -> Result<Command> {
         &json!({"channels": {"telegram": telegram}}),
     )?;
     // Owners, because everyone else has a rate limit.
-    for id in PEOPLE {
+    for id in PEOPLE.chain([GREETER]) {
         let (account, peer) = (format!("telegram:{id}"), format!("person-{id}"));
         run(&["peers", "add", &account, "--id", &peer, "--role", "owner"]).await?;
     }

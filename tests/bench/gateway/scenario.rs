@@ -29,6 +29,7 @@ pub struct Figures {
     pub reply: Duration,
     pub messages_a_second: f64,
     pub processor_per_message: Duration,
+    pub greeting_bytes: usize,
 }
 
 pub async fn run(stage: &Stage, start: &mut Command) -> Result<Figures> {
@@ -65,9 +66,11 @@ pub async fn run(stage: &Stage, start: &mut Command) -> Result<Figures> {
     converse(&mut people, MESSAGES_PER_CHAT).await?;
     let (took, after) = (began.elapsed(), running.usage()?);
     let messages = (people.len() * MESSAGES_PER_CHAT) as f64;
+    let greeting_bytes = stage.greeting_bytes().await?;
     running.stop().await?;
 
     Ok(Figures {
+        greeting_bytes,
         idle_megabytes: idle.megabytes,
         loaded_megabytes: after.megabytes,
         restart: median(restarts),

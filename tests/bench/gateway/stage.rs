@@ -20,6 +20,8 @@ use tokio::time::timeout;
 
 /// The Telegram ids of the people, each with a private chat.
 pub const PEOPLE: Range<i64> = 1001..1021;
+/// An owner who says nothing but "hi".
+pub const GREETER: i64 = 1000;
 const PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Stage {
@@ -66,6 +68,16 @@ impl Stage {
         let tail = lines[lines.len().saturating_sub(40)..].join("\n");
         let (calls, requests) = (self.bot.calls().latest(), self.model.requests().latest());
         format!("its output ends:\n{tail}\n{calls}\n{requests}")
+    }
+
+    /// The size of the request that the first word of a new session causes.
+    pub async fn greeting_bytes(&self) -> Result<usize> {
+        let requests = self.model.requests();
+        let mut later = requests.follow().skip(requests.len()).boxed();
+        self.bot.receive(Incoming::private(&User::new(GREETER, "Owner"), "hi"));
+        let request = timeout(PATIENCE, later.next()).await.ok().flatten();
+        let request = request.filter(|it| !it.tools.is_empty() && !it.raw.contains("ping #"));
+        Ok(request.context("\"hi\" caused no request of its own")?.raw.len())
     }
 
     pub fn people(&self) -> Vec<Person> {

@@ -8,7 +8,7 @@ use kite_standins::model::{Model, Provider};
 use serde_json::json;
 use tokio::process::Command;
 
-use crate::stage::{PEOPLE, Stage};
+use crate::stage::{GREETER, PEOPLE, Stage};
 
 /// Sets up the home, and returns the command that starts the gateway.
 pub fn install(stage: &Stage, host: &Host) -> Result<Command> {
@@ -24,8 +24,9 @@ pub fn install(stage: &Stage, host: &Host) -> Result<Command> {
             "botToken": stage.bot.token(),
             "apiRoot": stage.telegram.url(),
             "dmPolicy": "allowlist",
-            "allowFrom": PEOPLE.map(|id| id.to_string()).collect::<Vec<_>>(),
+            "allowFrom": PEOPLE.chain([GREETER]).map(|id| id.to_string()).collect::<Vec<_>>(),
         }},
+        "commands": {"ownerAllowFrom": [format!("telegram:{GREETER}")]},
         // By default all private chats share one session, and so take turns.
         "session": {"dmScope": "per-channel-peer"},
         "agents": {"defaults": {"model": {"primary": format!("standin/{}", Model::NAME)}}},

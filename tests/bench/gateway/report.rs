@@ -26,6 +26,7 @@ pub fn table(kite: Option<&Figures>, openclaw: Option<&Figures>) -> String {
         row("Processor time per message", " ms", 1, |it| {
             it.processor_per_message.as_secs_f64() * 1e3
         }),
+        row("Owner's request for \"hi\"", " KB", 1, |it| it.greeting_bytes as f64 / 1e3),
     ]
     .join("\n")
 }
