@@ -12,7 +12,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use crate::error::reword;
-use crate::{FileError, Variables, read_text};
+use crate::{FileError, Variables, read_text, respell};
 
 /// JavaScript rounds whole numbers above this, so they are read as text, with every digit.
 const MAX_EXACT_INTEGER: u64 = (1 << 53) - 1;
@@ -105,7 +105,7 @@ impl Document {
             Ok(node) => self.expand(node, variables)?,
             Err(_) => Value::Object(serde_json::Map::new()),
         };
-        serde_path_to_error::deserialize(value).map_err(|error| {
+        respell::read(value).map_err(|error| {
             let within = error.path().iter().filter_map(|segment| match segment {
                 Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key)),
                 Segment::Seq { index } => Some(Step::Index(*index)),

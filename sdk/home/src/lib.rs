@@ -12,6 +12,7 @@ pub mod frontmatter;
 mod lock;
 mod paths;
 mod profile;
+mod respell;
 mod settings;
 pub mod strays;
 mod variables;

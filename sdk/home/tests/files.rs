@@ -29,7 +29,7 @@ fn each_mistake_gets_its_line_and_a_fix() {
     let cases = [
         ("{\n\"modells\": {}}".into(), 2, "did you mean `models`?"),
         (model("\"provider\": \"openai\", \"apiKey\": \"k\""), 3, "did you mean `api_key`?"),
-        (model("\"provider\": \"OpenAI\""), 3, "did you mean `openai`?"),
+        (model("\"provider\": \"open-ai\""), 3, "did you mean `openai`?"),
         (model(""), 1, "`provider` is missing"),
         ("{\n\n\"api_key\": \"k\"}".into(), 3, "belongs inside a named model"),
         ("{\"models\": {\n\"provider\": \"openai\"}}".into(), 2, "belongs inside a named model"),
@@ -41,6 +41,24 @@ fn each_mistake_gets_its_line_and_a_fix() {
     for (text, line, fix) in cases {
         let error = settings_error(&text);
         assert!(error.0 == line && error.1.contains(fix), "{text}\n{error:?}");
+    }
+}
+
+#[test]
+fn a_value_with_one_meaning_is_read_however_it_is_spelt() {
+    let load = |model: Value, limit: Value| {
+        let text =
+            json!({"models": {"default": model}, "limits": {"each": {"tokens_per_day": limit}}});
+        let (_folder, home) = home_with(&[("kite.json", &text.to_string()), (".env", "MAX=77")]);
+        Settings::load(&home).map(|settings| (settings.models, settings.limits))
+    };
+    let clean = load(json!({"provider": "openai", "model": "41", "max_tokens": 77}), json!(5));
+    let typed = json!({"provider": " OpenAI", "model": 41, "max_tokens": "${MAX}"});
+    assert_eq!(load(typed.clone(), json!(5.0)), Ok(clean.expect("a sound file")));
+    for unclear in [json!(5.5), json!("5,000"), json!(true), json!(-5)] {
+        assert!(
+            load(typed.clone(), unclear).expect_err("a fault").message.contains("whole number")
+        );
     }
 }
 
