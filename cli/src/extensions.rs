@@ -45,15 +45,19 @@ async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
             keys.join("`, `"),
             home.skills_config().display()
         )),
-        Some(Trial::Loaded(plugin)) => describe(&plugin),
+        Some(Trial::Loaded(plugin)) => describe(home, &plugin),
         None => {}
     }
     Ok(())
 }
 
-fn describe(plugin: &PluginStatus) {
+fn describe(home: &Home, plugin: &PluginStatus) {
     let PluginStatus { id, optional, unserved, caveat, .. } = plugin;
     say(format_args!("It has {}.", plugin.summary()));
+    if plugin.offers_nothing() {
+        let file = home.skills_config();
+        say(format_args!("It may need settings under plugins.{id}.config in {}", file.display()));
+    }
     if !unserved.is_empty() {
         say(format_args!("Kite does not serve its {}.", plugin.unserved_in_words()));
     }

@@ -64,12 +64,16 @@ impl PluginStatus {
         };
         let tools = list("the tools", self.tools.iter().map(String::as_str).collect());
         let hooks = list("the hooks", self.hooks.iter().map(String::as_str).collect());
-        match (self.state, tools.into_iter().chain(hooks).collect::<Vec<_>>()) {
-            (PluginState::Running, none) if none.is_empty() => "no tools and no hooks".into(),
-            (PluginState::Running, offers) => offers.join(", and "),
-            (PluginState::Starting, _) => self.detail.clone().unwrap_or_default(),
-            (PluginState::Off | PluginState::Failed, _) => String::new(),
+        match self.state {
+            PluginState::Running if self.offers_nothing() => "no tools and no hooks".into(),
+            PluginState::Running => Vec::from_iter(tools.into_iter().chain(hooks)).join(", and "),
+            PluginState::Starting => self.detail.clone().unwrap_or_default(),
+            PluginState::Off | PluginState::Failed => String::new(),
         }
+    }
+
+    pub fn offers_nothing(&self) -> bool {
+        self.tools.is_empty() && self.hooks.is_empty()
     }
 
     pub fn unserved_in_words(&self) -> String {
