@@ -9,6 +9,8 @@ import { Chunks, hookModules } from "../modules.ts";
 const VERSION = "2026.9.6";
 const HOST_NAMES = ["openclaw", "moltbot", "clawdbot"];
 
+const removed = (name: string) => join(import.meta.dirname, "removed", `${name}.mjs`);
+
 export class Sdk {
   readonly root: string;
   readonly chunks: Chunks;
@@ -43,7 +45,6 @@ export class Sdk {
     const { exports } = this.require("./package.json");
     const current = Object.keys(exports).filter((subpath) => subpath.startsWith("./plugin-sdk/"));
     const file = (subpath: string) => join(this.root, "dist", `${subpath}.js`);
-    const removed = (name: string) => join(import.meta.dirname, "removed", `${name}.mjs`);
     return {
       ...Object.fromEntries(current.map((subpath) => [subpath.slice(2), file(subpath)])),
       "plugin-sdk": removed("plugin-sdk"),
