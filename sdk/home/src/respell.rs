@@ -32,9 +32,10 @@ fn spellings(written: &Value) -> Vec<Value> {
     let whole = |number: f64| format!("{number}").parse::<i64>().ok().map(Value::from);
     match written {
         Value::String(text) => {
-            let plain = text.trim().to_lowercase();
+            let (trimmed, plain) = (text.trim(), text.trim().to_lowercase());
             let literal = plain.parse().ok().filter(|it: &Value| it.is_number() || it.is_boolean());
-            literal.into_iter().chain([plain.into()]).collect()
+            // Capitals go last, since a name or a path needs its own.
+            [Some(trimmed.into()), literal, Some(plain.into())].into_iter().flatten().collect()
         }
         // A fraction is never read as text, since `4.10` has lost its last digit.
         Value::Number(number) if number.is_f64() => {

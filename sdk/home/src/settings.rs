@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use kite_protocol::ModuleId;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Document, FileError, Home, Places, Variables, Watched};
@@ -44,16 +45,21 @@ impl Settings {
 
     /// Only `modules`, so that a fault elsewhere in the file cannot start what is disabled.
     pub fn load_modules(home: &Home) -> Result<BTreeMap<ModuleId, BuiltInSettings>, FileError> {
-        Self::document(home)?.read(&["modules".into()], &Variables::default())
+        Self::section(home, "modules")
     }
 
     pub fn load_approvals(home: &Home) -> Result<ApprovalSettings, FileError> {
-        Self::document(home)?.read(&["approvals".into()], &Variables::default())
+        Self::section(home, "approvals")
     }
 
     pub fn watch(home: &Home) -> Watched<Self> {
         let home = home.clone();
         Watched::new([home.settings_file(), home.env_file()], move || Self::load(&home))
+    }
+
+    /// A fault in `.env` counts only if the section needs one of its variables.
+    fn section<T: DeserializeOwned>(home: &Home, key: &str) -> Result<T, FileError> {
+        Self::document(home)?.read(&[key.into()], &Variables::load(home).unwrap_or_default())
     }
 
     fn document(home: &Home) -> Result<Document, FileError> {

@@ -63,6 +63,22 @@ fn a_value_with_one_meaning_is_read_however_it_is_spelt() {
 }
 
 #[test]
+fn a_stray_space_costs_a_name_none_of_its_capitals() {
+    let document = Document::parse(Path::new("a.json"), r#"{"agent": " Clerk"}"#).expect("JSON");
+    let agent = document.read::<AgentId>(&["agent".into()], &Variables::default());
+    assert_eq!(agent.expect("a name").as_str(), "Clerk");
+}
+
+#[test]
+fn a_section_that_is_read_alone_takes_the_env_files_variables() {
+    let text = r#"{"approvals": {"timeout_seconds": "${WAIT}"}, "modules": {"model": {"state": "${STATE}"}}}"#;
+    let (_folder, home) = home_with(&[("kite.json", text), (".env", "WAIT=7\nSTATE=disabled")]);
+    let whole = Settings::load(&home).expect("a sound file");
+    assert_eq!(Settings::load_approvals(&home).map(|it| it.timeout_seconds), Ok(7));
+    assert_eq!(Settings::load_modules(&home), Ok(whole.modules));
+}
+
+#[test]
 fn errors_never_quote_a_secret() {
     assert!(!settings_error(r#"{"models": {"default": "sk-secret"}}"#).1.contains("sk-"));
 
