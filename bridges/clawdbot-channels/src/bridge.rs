@@ -6,13 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::future::join_all;
 use kite_home::{FileError, Home, Watched};
-use kite_plugin_host::FamilyLock;
+use kite_plugin_host::{FamilyLock, Fleet};
 use kite_protocol::AgentId;
 use kite_protocol::channel::AccountState;
 use kite_sdk::{Backoff, Client, Module};
-use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -33,13 +31,7 @@ pub struct Bridge {
     config: Watched<Config>,
     /// Prepared when the first channel needs it.
     ground: Option<Arc<Ground>>,
-    running: Vec<Running>,
-}
-
-struct Running {
-    plan: ProcessPlan,
-    stop: CancellationToken,
-    task: JoinHandle<()>,
+    running: Fleet<ProcessPlan>,
 }
 
 impl Bridge {
@@ -48,12 +40,21 @@ impl Bridge {
         let config = Config::watch(&home);
         board.list(&config.get().map(|config| config.accounts()).unwrap_or_default());
         let (data, kernel) = (module.data_dir().to_owned(), module.client());
-        Self { home, data, kernel, board, outbound, config, ground: None, running: Vec::new() }
+        Self {
+            home,
+            data,
+            kernel,
+            board,
+            outbound,
+            config,
+            ground: None,
+            running: Fleet::default(),
+        }
     }
 
     pub async fn run(mut self, stop: &CancellationToken) {
         stop.run_until_cancelled(self.follow_config()).await;
-        self.retire(|_| true).await;
+        self.running.keep_only(&[]).await;
     }
 
     async fn follow_config(&mut self) {
@@ -79,38 +80,29 @@ impl Bridge {
     /// refused whole.
     async fn apply(&mut self, config: &Config) -> Result<(), FileError> {
         if config.channels.is_empty() {
-            self.retire(|_| true).await;
+            self.running.keep_only(&[]).await;
             self.board.list(&[]);
             return Ok(());
         }
         let ground = self.ground(config).await;
         let Plan { processes, disabled, faults } = Plan::new(config, &ground.plugins);
-        let running = || self.running.iter().flat_map(|it| it.plan.accounts());
+        let running = || self.running.plans().flat_map(ProcessPlan::accounts);
         if let Some(fault) = running().find_map(|account| faults.get(&account.id)) {
             return Err(fault.clone());
         }
 
-        self.retire(|plan| !processes.contains(plan)).await;
+        self.running.keep_only(&processes).await;
         self.board.list(&config.accounts());
         self.board.show_idle(&disabled, &faults);
         for plan in processes {
-            if !self.running.iter().any(|running| running.plan == plan) {
+            if !self.running.runs(&plan) {
                 let (variables, board) = (config.variables.clone(), self.board.clone());
                 let process = Process::new(ground.clone(), plan.clone(), variables, board);
-                let stop = CancellationToken::new();
                 let (kernel, outbound) = (self.kernel.clone(), self.outbound.clone());
-                let task = tokio::spawn(process.keep_alive(kernel, outbound, stop.clone()));
-                self.running.push(Running { plan, stop, task });
+                self.running.start(plan, |stop| process.keep_alive(kernel, outbound, stop));
             }
         }
         Ok(())
-    }
-
-    /// Stops the `chosen` processes, and waits until they are gone.
-    async fn retire(&mut self, chosen: impl Fn(&ProcessPlan) -> bool) {
-        let leaving = self.running.extract_if(.., |running| chosen(&running.plan));
-        let tasks: Vec<_> = leaving.inspect(|it| it.stop.cancel()).map(|it| it.task).collect();
-        join_all(tasks).await;
     }
 
     async fn ground(&mut self, config: &Config) -> Arc<Ground> {

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
 use kite_home::{FileError, Home, Watched};
+use kite_plugin_host::Fleet;
 use kite_sdk::Backoff;
-use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -27,13 +26,7 @@ pub struct Bridge {
     config: Watched<Config>,
     /// Prepared when the first plugin needs it.
     ground: Option<Arc<Ground>>,
-    running: Vec<Running>,
-}
-
-struct Running {
-    group: Group,
-    stop: CancellationToken,
-    task: JoinHandle<()>,
+    running: Fleet<Group>,
 }
 
 /// Why a config is not in force.
@@ -52,12 +45,12 @@ impl Bridge {
             let home = home.clone();
             move || Config::load(&home)
         });
-        Self { home, data: data.to_owned(), board, config, ground: None, running: Vec::new() }
+        Self { home, data: data.to_owned(), board, config, ground: None, running: Fleet::default() }
     }
 
     pub async fn run(mut self, stop: &CancellationToken) {
         stop.run_until_cancelled(self.follow_config()).await;
-        self.retire(|_| true).await;
+        self.running.keep_only(&[]).await;
     }
 
     async fn follow_config(&mut self) {
@@ -97,7 +90,7 @@ impl Bridge {
             found.add_bundled(config, &self.ground(&Group::new()).await?.host);
         }
         let plan = found.plan(config);
-        for plugin in self.running.iter().flat_map(|running| &running.group) {
+        for plugin in self.running.plans().flatten() {
             if let Some(Verdict::Misconfigured(fault)) = plan.get(plugin.id())
                 && found.has(plugin.id())
                 && self.board.is_running(plugin.id())
@@ -107,27 +100,19 @@ impl Bridge {
         }
 
         let groups = groups(&plan);
-        self.retire(|group| !groups.contains(group)).await;
+        self.running.keep_only(&groups).await;
         self.board.list(&plan);
         for group in groups {
-            if !self.running.iter().any(|running| running.group == group) {
-                let (ground, stop) = (self.ground(&group).await?, CancellationToken::new());
+            if !self.running.runs(&group) {
+                let ground = self.ground(&group).await?;
                 let (variables, board) = (config.variables.clone(), self.board.clone());
                 board.set_states(&group, &State::Starting(String::new()));
-                let (keeper, kept) =
-                    (Keeper { ground, variables, board, stop: stop.clone() }, group.clone());
-                let task = tokio::spawn(async move { keeper.keep_alive(kept).await });
-                self.running.push(Running { group, stop, task });
+                self.running.start(group.clone(), |stop| async move {
+                    Keeper { ground, variables, board, stop }.keep_alive(group).await;
+                });
             }
         }
         Ok(())
-    }
-
-    /// Stops the `chosen` processes, and waits until they are gone.
-    async fn retire(&mut self, chosen: impl Fn(&Group) -> bool) {
-        let leaving = self.running.extract_if(.., |running| chosen(&running.group));
-        let tasks: Vec<_> = leaving.inspect(|it| it.stop.cancel()).map(|it| it.task).collect();
-        join_all(tasks).await;
     }
 
     /// Fetches Node and the host if need be, and shows the progress on the plugins that wait.

@@ -1,5 +1,6 @@
 //! Fetches and runs Node and the plugin host.
 
+mod fleet;
 mod package;
 mod process;
 mod project;
@@ -8,6 +9,7 @@ mod schema;
 mod scripts;
 mod secrets;
 
+pub use fleet::Fleet;
 pub use package::{Dialect, Package};
 pub use process::{FamilyLock, NodeCommand, NodeProcess};
 pub use project::{Project, Source};
