@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kite_plugin_host::Package;
+use kite_plugin_host::{Package, layout};
 use kite_protocol::ChannelId;
 use serde_json::Value;
 
@@ -23,13 +23,9 @@ pub struct Plugins {
 }
 
 impl Plugins {
-    pub fn host_package(&self) -> PathBuf {
-        self.host.join("node_modules/openclaw")
-    }
-
     /// The plugin for `channel`, or else the cause and the fix.
     pub fn find(&self, channel: &ChannelId, package: Option<&str>) -> Result<Plugin, String> {
-        let bundled = self.host_package().join("dist/extensions").join(channel.as_str());
+        let bundled = layout::plugins(&self.host).join(channel.as_str());
         for packages in [dependencies(&self.bridge), dependencies(&self.host), vec![bundled]] {
             let mut found: Vec<_> = (packages.iter())
                 .filter_map(|folder| read_plugin(folder, channel))

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use futures_util::future::{ready, try_join_all};
 use kite_home::{Home, Variables};
-use kite_plugin_host::{FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets, scripts};
+use kite_plugin_host::{
+    FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets, layout, scripts,
+};
 use kite_protocol::channel::AccountState;
 use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Client, Router};
@@ -187,7 +189,7 @@ impl Process {
 
     fn setup(&self) -> Setup {
         Setup {
-            host: self.ground.plugins.host_package(),
+            host: layout::package(&self.ground.plugins.host),
             plugins: self.plan.channels.iter().map(|channel| channel.plugin.clone()).collect(),
             commands: menu(),
         }

@@ -86,8 +86,9 @@ impl Bridge {
     /// refused whole.
     async fn apply(&mut self, config: &Config) -> Result<(), Setback> {
         let mut found = Found::installed(&self.home).map_err(Setback::Refused)?;
-        if !found.wanted_from_host(config).is_empty() {
-            found.add_bundled(config, &self.ground(&Group::new()).await?.host);
+        let wanted = found.wanted_from_host(config);
+        if !wanted.is_empty() {
+            found.add_bundled(&wanted, config, &self.ground(&Group::new()).await?.host);
         }
         let plan = found.plan(config);
         for plugin in self.running.plans().flatten() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kite_home::Variables;
-use kite_plugin_host::{Host, LOADER, NodeCommand, NodeProcess, Script, Secrets, scripts};
+use kite_plugin_host::{Host, LOADER, NodeCommand, NodeProcess, Script, Secrets, layout, scripts};
 use kite_protocol::tool::Context;
 use kite_protocol::{AgentId, ChannelId, ErrorCode, PeerId, Role, RpcError};
 use kite_sdk::{Client, Router};
@@ -61,7 +61,7 @@ impl Ground {
             NodeCommand { host, cache, script, state, variables, env, secrets, lock: None };
         let process = command.spawn(router)?;
 
-        let setup = Setup { host: host.package(), state_dir: state.clone() };
+        let setup = Setup { host: layout::package(host.dir()), state_dir: state.clone() };
         match timeout(LONGEST_LOAD, process.client().call(&setup)).await {
             Ok(Ok(())) => Ok(process),
             Ok(Err(error)) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kite_home::{FileError, Home};
-use kite_plugin_host::{Host, Package, Remark, Schema, Secrets};
+use kite_plugin_host::{Host, Package, Remark, Schema, Secrets, layout};
 
 use crate::config::{Block, Config, Options};
 use crate::known;
@@ -52,8 +52,10 @@ impl Plugin {
 
     pub fn secrets(&self) -> Vec<String> {
         let Options { env, host_config, .. } = &self.options;
-        let env = env.iter().filter(|(name, _)| Secrets::is_name(name)).map(|(_, it)| it.clone());
-        env.chain(Secrets::within(&self.config)).chain(Secrets::within(host_config)).collect()
+        Secrets::among(env)
+            .chain(Secrets::within(&self.config))
+            .chain(Secrets::within(host_config))
+            .collect()
     }
 }
 
@@ -106,14 +108,10 @@ impl Found {
         config.ids().into_iter().filter(is_wanted).collect()
     }
 
-    pub fn add_bundled(&mut self, config: &Config, host: &Host) {
-        let wanted = self.wanted_from_host(config);
-        if wanted.is_empty() {
-            return;
-        }
+    pub fn add_bundled(&mut self, wanted: &[&str], config: &Config, host: &Host) {
         let mut bundled = bundled_tool_plugins(host);
         let ids: Vec<_> = bundled.keys().cloned().collect();
-        for id in wanted {
+        for &id in wanted {
             let package = bundled.remove(id).ok_or_else(|| {
                 let fix = self.slip(id, &ids).unwrap_or("install it with `kite add`".into());
                 config.error(id, &[], format!("there is no tool plugin `{id}`; {fix}")).to_string()
@@ -163,7 +161,7 @@ impl Found {
 
 /// By id.
 pub fn bundled_tool_plugins(host: &Host) -> BTreeMap<String, Package> {
-    let folders = std::fs::read_dir(host.bundled_plugins()).into_iter().flatten().flatten();
+    let folders = std::fs::read_dir(layout::plugins(host.dir())).into_iter().flatten().flatten();
     let packages = folders.filter_map(|folder| Package::read(&folder.path()).ok()?);
     packages.filter(|it| !it.declared_tools.is_empty()).map(|it| (it.id.clone(), it)).collect()
 }

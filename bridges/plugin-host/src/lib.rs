@@ -1,6 +1,7 @@
 //! Fetches and runs Node and the plugin host.
 
 mod fleet;
+pub mod layout;
 mod package;
 mod process;
 mod project;

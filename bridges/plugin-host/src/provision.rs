@@ -50,16 +50,6 @@ impl Host {
         &self.dir
     }
 
-    /// The `openclaw` package.
-    pub fn package(&self) -> PathBuf {
-        self.dir.join("node_modules/openclaw")
-    }
-
-    /// The folder that holds a folder for each plugin that is bundled in the host.
-    pub fn bundled_plugins(&self) -> PathBuf {
-        self.package().join("dist/extensions")
-    }
-
     /// The script that is npm: `node SCRIPT install …` works with neither on PATH.
     pub fn npm_script(&self) -> &Path {
         &self.node.npm_script

@@ -9,9 +9,13 @@ use sha2::{Digest, Sha256};
 /// A source file: its path under `bridges/`, which keeps relative imports true, and its text.
 pub type Script = (&'static str, &'static str);
 
-const SHARED: [Script; 3] = [
+const SHARED: [Script; 4] = [
     ("package.json", r#"{ "type": "module" }"#),
     ("plugin-host/node/modules.ts", include_str!("../node/modules.ts")),
+    (
+        "plugin-host/node/openclaw-2026.9.6/open.ts",
+        include_str!("../node/openclaw-2026.9.6/open.ts"),
+    ),
     ("plugin-host/node/pipe.ts", include_str!("../node/pipe.ts")),
 ];
 

@@ -1,5 +1,7 @@
 //! Keeps tokens out of logs and status.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
 /// Masking anything shorter would riddle ordinary text.
@@ -11,10 +13,15 @@ pub struct Secrets(Vec<String>);
 
 impl Secrets {
     /// Whether a setting or variable of this name holds one.
-    pub fn is_name(name: &str) -> bool {
+    fn is_name(name: &str) -> bool {
         ["token", "secret", "password", "key"]
             .iter()
             .any(|word| name.to_lowercase().ends_with(word))
+    }
+
+    /// Those among a process's variables.
+    pub fn among(variables: &BTreeMap<String, String>) -> impl Iterator<Item = String> {
+        variables.iter().filter(|(name, _)| Self::is_name(name)).map(|(_, value)| value.clone())
     }
 
     /// Those in a plugin's settings, at any depth.

@@ -1,10 +1,9 @@
 // OpenClaw 2026.9.6 without its gateway or its agent. This folder holds all that Kite knows of
 // that version's insides.
 
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Chunks, hookModules } from "../../../plugin-host/node/modules.ts";
+import type { Chunks } from "../../../plugin-host/node/modules.ts";
+import { openHost, VERSION } from "../../../plugin-host/node/openclaw-2026.9.6/open.ts";
 import type { AccountRef, Manager, Plugin, Setup } from "../wire.ts";
 import { Channel, type Platform } from "./channel.ts";
 import { hostConfig } from "./config.ts";
@@ -14,7 +13,6 @@ import { type Runtime, runtimeFactory, sdk } from "./runtime.ts";
 import { telegram } from "./telegram.ts";
 import { deferUnusedCode } from "./unused.ts";
 
-const VERSION = "2026.9.6";
 const PLATFORMS: Record<string, Platform> = { discord, telegram };
 
 interface PluginRegistryState {
@@ -32,12 +30,9 @@ export class Host {
   #runtimeFor?: Promise<(pluginId: string) => Runtime>;
 
   constructor(setup: Setup, manager: Manager) {
-    const { version } = JSON.parse(readFileSync(join(setup.host, "package.json"), "utf8"));
-    if (version !== VERSION) throw new Error(`${setup.host} holds OpenClaw ${version}, and Kite needs ${VERSION}`);
     this.#manager = manager;
     this.#config = hostConfig(setup.plugins);
-    this.#chunks = new Chunks(join(setup.host, "dist"));
-    hookModules("openclaw", setup.host);
+    this.#chunks = openHost(setup.host);
     divert(this.#chunks, manager);
     deferUnusedCode(this.#chunks);
 

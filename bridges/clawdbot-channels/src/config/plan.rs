@@ -118,12 +118,10 @@ impl ProcessPlan {
     }
 
     pub fn secrets(&self) -> Secrets {
-        let env =
-            self.env.iter().filter(|(name, _)| Secrets::is_name(name)).map(|(_, it)| it.clone());
         self.channels
             .iter()
             .flat_map(|channel| Secrets::within(&channel.plugin.config))
-            .chain(env)
+            .chain(Secrets::among(&self.env))
             .collect()
     }
 }

@@ -19,7 +19,7 @@ impl Fixture {
         let root = tempfile::tempdir().unwrap();
         let home = Home::at(root.path().join("home"));
         let plugins = Plugins { bridge: home.channel_bridge(), host: root.path().join("host") };
-        install(&plugins.host_package().join("dist/extensions/telegram"), "bundled");
+        install(&plugins.host.join("node_modules/openclaw/dist/extensions/telegram"), "bundled");
         kite_home::replace(&home.profile_file(&"clerk".parse().unwrap()), "").unwrap();
         Self { home, plugins, _root: root }
     }

@@ -27,7 +27,7 @@ pub fn own_folder(home: &Home) -> PathBuf {
 
 pub fn bundled_folder() -> Option<PathBuf> {
     let host = kite_plugin_host::installed_host(&kite_home::cache_dir().ok()?)?;
-    Some(host.join("node_modules/openclaw/skills"))
+    Some(kite_plugin_host::layout::skills(&host))
 }
 
 /// The bridge's own come first, then other modules', then the host's. The first of a name counts.

@@ -1,12 +1,12 @@
 // The plugin SDK of OpenClaw 2026.9.6, under every name that plugins have known it by.
 
-import { readFileSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { createRequire, registerHooks } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Chunks, hookModules } from "../modules.ts";
+import type { Chunks } from "../modules.ts";
+import { openHost } from "./open.ts";
 
-const VERSION = "2026.9.6";
 const HOST_NAMES = ["openclaw", "moltbot", "clawdbot"];
 
 const removed = (name: string) => join(import.meta.dirname, "removed", `${name}.mjs`);
@@ -22,17 +22,13 @@ export class Sdk {
   /** From here on, any import of the SDK reaches the one copy in `root`. */
   constructor(root: string) {
     this.root = realpathSync(root);
-    const manifest = join(this.root, "package.json");
-    const { version } = JSON.parse(readFileSync(manifest, "utf8"));
-    if (version !== VERSION) throw new Error(`${root} holds OpenClaw ${version}, and Kite needs ${VERSION}`);
-    this.require = createRequire(manifest);
-    this.chunks = new Chunks(join(this.root, "dist"));
+    this.chunks = openHost(this.root);
+    this.require = createRequire(join(this.root, "package.json"));
 
     const paths = Object.entries(this.#paths());
     this.aliases = Object.fromEntries(
       HOST_NAMES.flatMap((host) => paths.map(([subpath, path]) => [`${host}/${subpath}`, path])),
     );
-    hookModules("openclaw", this.root);
     registerHooks({
       resolve: (specifier, context, next) => {
         const path = this.#locate(specifier);
