@@ -91,11 +91,8 @@ pub async fn remove(home: &Home, name: &str) -> Result<()> {
 async fn remove_plugin(home: &Home, name: &str) -> Result<()> {
     let Some(id) = install::remove(home, &provision().await?, name).await? else {
         let known = install::removable(home);
-        let meant = kite_home::closest(name, known.iter().map(String::as_str));
-        let fix = meant.map_or_else(
-            || format!("see what there is with: {}", home.command("status")),
-            |meant| format!("did you mean `{meant}`?"),
-        );
+        let fix = kite_home::did_you_mean(name, known.iter().map(String::as_str))
+            .unwrap_or_else(|| format!("see what there is with: {}", home.command("status")));
         bail!("no plugin, and no skill of your own, is named `{name}`; {fix}");
     };
     say(format_args!("Removed {id}. Its settings and data stay."));

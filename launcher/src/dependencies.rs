@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kite_home::closest;
+use kite_home::did_you_mean;
 use kite_protocol::ModuleId;
 
 pub type Graph<'a> = BTreeMap<&'a ModuleId, &'a [ModuleId]>;
@@ -15,10 +15,8 @@ pub fn faults(graph: &Graph) -> BTreeMap<ModuleId, String> {
 
 fn missing(graph: &Graph, id: &ModuleId) -> Option<String> {
     let absent = graph[id].iter().find(|needed| !graph.contains_key(needed))?;
-    let fix = match closest(absent.as_str(), graph.keys().map(|id| id.as_str())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "add it, or take it out of `depends_on`".into(),
-    };
+    let fix = did_you_mean(absent.as_str(), graph.keys().map(|id| id.as_str()))
+        .unwrap_or_else(|| "add it, or take it out of `depends_on`".into());
     Some(format!("it depends on `{absent}`, and there is no such module; {fix}"))
 }
 

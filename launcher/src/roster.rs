@@ -5,7 +5,7 @@ use std::future::ready;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use kite_home::{Settings, Startup, closest};
+use kite_home::{Settings, Startup, did_you_mean};
 use kite_protocol::launcher::{GetLauncherStatus, LauncherStatus, ModuleState, Restart, Stop};
 use kite_protocol::{Done, ModuleId, RpcError};
 use kite_sdk::Router;
@@ -200,11 +200,11 @@ impl Roster {
 
     fn unknown<'a>(&self, id: &ModuleId, known: impl Iterator<Item = &'a ModuleId>) -> RpcError {
         let home = &self.context.launcher.home;
-        let fix = match closest(id.as_str(), known.map(ModuleId::as_str)) {
+        let fix = match did_you_mean(id.as_str(), known.map(ModuleId::as_str)) {
             _ if id.is_reserved() => {
                 format!("to restart all of Kite, run: {}", home.command("restart"))
             }
-            Some(meant) => format!("did you mean `{meant}`?"),
+            Some(fix) => fix,
             None => format!("see them with: {}", home.command("status")),
         };
         RpcError::not_found(format!("there is no module `{id}`; {fix}"))

@@ -63,10 +63,8 @@ impl Config {
 
     pub fn new(document: Document, variables: Variables) -> Result<Self, FileError> {
         if let Some(key) = document.keys(&[]).into_iter().find(|key| !SECTIONS.contains(key)) {
-            let fix = match kite_home::closest(key, SECTIONS) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "a plugin's entry belongs inside \"plugins\": { … }".into(),
-            };
+            let fix = kite_home::did_you_mean(key, SECTIONS)
+                .unwrap_or_else(|| "a plugin's entry belongs inside \"plugins\": { … }".into());
             return Err(document.error(&[key.into()], format!("unknown key `{key}`; {fix}")));
         }
         let config = Self { document: document.with_places(PLACES), variables };

@@ -104,8 +104,8 @@ fn suggest(key: &str, known: Vec<&str>, object: &Value, root: &Value) -> String 
         "it belongs directly in the plugin's block".into()
     } else if let Some((parent, _)) = properties(object).find(|(_, schema)| holds_key(schema)) {
         format!("it belongs inside \"{parent}\": {{ … }}")
-    } else if let Some(meant) = kite_home::closest(key, known) {
-        format!("did you mean `{meant}`?")
+    } else if let Some(fix) = kite_home::did_you_mean(key, known) {
+        fix
     } else {
         "see the plugin's docs for the keys that it takes".into()
     }

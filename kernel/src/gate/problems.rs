@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use kite_home::{Document, FileError, closest};
+use kite_home::{Document, FileError, hint};
 use kite_protocol::{AgentId, Role};
 use kite_store::Standing;
 use kite_switches::{Catalog, Flag, flags};
@@ -32,7 +32,7 @@ impl Gate {
             permissions.iter().filter(|path| shelf.items().all(|item| item.permissions != **path));
         let unused = unused.map(|path| {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            let hint = suggest(closest(&name, shelf.items().map(|item| item.name())));
+            let hint = hint(&name, shelf.items().map(|item| item.name()));
             FileError::new(path, None, format!("this module offers no `{name}`{hint}")).to_string()
         });
         let doubts = self.doubts_in(&[self.switch_paths(), permissions.clone()].concat(), roles);
@@ -88,7 +88,7 @@ fn consequence(error: &FileError, denies: bool) -> String {
 fn describe(flag: &Flag, document: &Document, catalog: &Catalog, roles: &[Role]) -> FileError {
     match flag {
         Flag::UnknownName { at, name } => {
-            let hint = suggest(closest(name, catalog.vocabulary().iter().map(String::as_str)));
+            let hint = hint(name, catalog.vocabulary().iter().map(String::as_str));
             document.error(&steps_to(*at), format!("`{name}` matches nothing{hint}"))
         }
         Flag::Ambiguous { at, name, full_names } => {
@@ -101,13 +101,9 @@ fn describe(flag: &Flag, document: &Document, catalog: &Catalog, roles: &[Role])
         Flag::AskToTalk { at } => document
             .error(&steps_to(*at), "`talk` in `ask` does nothing; leave it out of `allow` instead"),
         Flag::UnknownRole { rule, role } => {
-            let hint = suggest(closest(role.as_str(), roles.iter().map(Role::as_str)));
+            let hint = hint(role.as_str(), roles.iter().map(Role::as_str));
             let at = ["rules".into(), (*rule).into(), "role".into()];
             document.error(&at, format!("nobody has the role `{role}`{hint}"))
         }
     }
-}
-
-fn suggest(meant: Option<&str>) -> String {
-    meant.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default()
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kite_home::closest;
 use kite_protocol::hook::Point;
 use kite_protocol::identity::Verdict;
 use kite_protocol::oversight::Fate;
@@ -174,8 +173,7 @@ fn find(rights: &Rights, name: &str) -> Result<Arc<Item>> {
         let name = clip(name, 200);
         let usable: Vec<_> =
             rights.usable().map(|(item, _)| rights.shelf.short_name(item)).collect();
-        let meant = closest(&name, usable.iter().map(String::as_str));
-        let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+        let hint = kite_home::hint(&name, usable.iter().map(String::as_str));
         RpcError::not_found(format!("there is no tool `{name}`{hint}"))
     })
 }

@@ -44,12 +44,25 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// The fix for a slip, if `typed` is likely to be one.
+pub fn did_you_mean<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    closest(typed, candidates).map(|meant| format!("did you mean `{meant}`?"))
+}
+
+/// [`did_you_mean`] as the end of a message that offers no other fix. It may be empty.
+pub fn hint<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    did_you_mean(typed, candidates).map(|fix| format!("; {fix}")).unwrap_or_default()
+}
+
 /// Rewords one of serde's messages: adds a suggestion, and takes out a value that may be a secret.
 pub(crate) fn reword(message: &str, places: Places) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let (typed, expected): (_, Vec<_>) = (quoted.next().unwrap_or_default(), quoted.collect());
     let choices = || format!("use one of {}", expected.join(", "));
-    let slip = || closest(typed, expected.clone()).map(|meant| format!("did you mean `{meant}`?"));
+    let slip = || did_you_mean(typed, expected.clone());
 
     if message.contains("unknown field `") {
         let place = places.iter().find(|(_, keys)| keys.contains(&typed));

@@ -135,10 +135,8 @@ impl<'a> Section<'a> {
             return Ok(Some(agent));
         }
         let names: Vec<_> = known.iter().map(AgentId::as_str).collect();
-        let choice = match kite_home::closest(agent.as_str(), names.clone()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("use one of {}.", names.join(", ")),
-        };
+        let choice = kite_home::did_you_mean(agent.as_str(), names.clone())
+            .unwrap_or_else(|| format!("use one of {}.", names.join(", ")));
         let profile = self.config.home.profile_file(&agent);
         let message =
             format!("there is no agent `{agent}`; {choice} Or create {}", profile.display());

@@ -42,8 +42,7 @@ impl Config {
     pub fn strays(&self, keys: &[&str]) -> Vec<FileError> {
         let strays = self.blocks.keys().filter(|key| !keys.contains(&key.as_str()));
         let complain = |key: &String| {
-            let meant = kite_home::closest(key, keys.iter().copied());
-            let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+            let hint = kite_home::hint(key, keys.iter().copied());
             self.document.error(
                 &[SKILLS.into(), key.as_str().into()],
                 format!("there is no skill `{key}`{hint}"),
