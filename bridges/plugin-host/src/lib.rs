@@ -1,15 +1,18 @@
 //! Fetches and runs Node and the plugin host.
 
+mod fit;
 mod fleet;
 pub mod layout;
 mod package;
 mod process;
 mod project;
 mod provision;
+mod releases;
 mod schema;
 mod scripts;
 mod secrets;
 
+pub use fit::{Misfit, Release};
 pub use fleet::Fleet;
 pub use package::{Dialect, Package};
 pub use process::{FamilyLock, NodeCommand, NodeProcess};
@@ -17,6 +20,7 @@ pub use project::{Project, Source};
 pub use provision::{
     Amount, Host, OPENCLAW_VERSION, Progress, Provisioner, Step, installed_host, provision,
 };
+pub use releases::{Choice, WrongVersion};
 pub use schema::{Remark, Schema};
 pub use scripts::{LOADER, Script, unpack_scripts};
 pub use secrets::Secrets;

@@ -10,7 +10,7 @@ use kite_home::{FileError, edit_json, read_text};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Host, Package};
+use crate::{Host, Package, Release};
 
 /// Holds a copy of each package that came from no registry, so that a home can move.
 const TARBALLS: &str = "packages";
@@ -69,6 +69,25 @@ impl Project<'_> {
     /// The name and folder of each package that is listed.
     pub fn packages(&self) -> Result<BTreeMap<String, PathBuf>, FileError> {
         Package::listed_in(self.folder)
+    }
+
+    /// What the registry says of each version that `spec` means.
+    pub(crate) async fn releases(&self, spec: &str) -> Result<Vec<Release>> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Printed {
+            Many(Vec<Release>),
+            One(Release),
+        }
+        let arguments = [spec, "name", "version", "deprecated", "peerDependencies", "openclaw"];
+        let printed = self.npm("view", &arguments.map(Path::new)).await?;
+        if printed.trim_ascii().is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(match serde_json::from_slice(&printed).context("npm view gave no list of versions")? {
+            Printed::Many(releases) => releases,
+            Printed::One(release) => vec![release],
+        })
     }
 
     async fn try_install(&self, source: &Source) -> Result<()> {
