@@ -9,7 +9,7 @@ use std::{env, io, process, thread};
 use anyhow::{Context, Result};
 use kite_home::{Home, Lock};
 use kite_launcher::{Ending, Launcher, News};
-use kite_plugin_host::Host;
+use kite_plugin_host::{Dialect, Host};
 
 use crate::output::plain;
 use crate::{processes, setup, status};
@@ -43,7 +43,7 @@ pub async fn run(home: Home) -> Result<()> {
 }
 
 fn spare_node() -> Option<PathBuf> {
-    Some(Host::cached(&kite_home::cache_dir().ok()?)?.node().to_owned())
+    Some(Host::cached(&kite_home::cache_dir().ok()?, Dialect::OpenClaw)?.node().to_owned())
 }
 
 /// The receiver is answered once the last news is out.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use kite_harness::{Output, host};
-use kite_plugin_host::OPENCLAW_VERSION;
+use kite_plugin_host::Dialect;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -39,7 +39,7 @@ async fn a_plain_npm_install_is_the_copy_that_runs_and_brings_no_host() {
     let installed = fs::read_to_string(folder.join("node_modules/.package-lock.json")).unwrap();
     let installed: Value = serde_json::from_str(&installed).unwrap();
     let packages = installed["packages"].as_object().unwrap();
-    assert_eq!(packages[&format!("node_modules/{PLUGIN}")]["version"], OPENCLAW_VERSION);
+    assert_eq!(packages[&format!("node_modules/{PLUGIN}")]["version"], Dialect::OpenClaw.version());
     assert_eq!(packages.keys().find(|path| path.ends_with("node_modules/openclaw")), None);
 
     fs::write(&loaded, "").unwrap();

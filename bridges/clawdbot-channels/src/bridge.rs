@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kite_home::{FileError, Home, Watched};
-use kite_plugin_host::{FamilyLock, Fleet};
+use kite_plugin_host::{Dialect, FamilyLock, Fleet};
 use kite_protocol::AgentId;
 use kite_protocol::channel::AccountState;
 use kite_sdk::{Backoff, Client, Module};
@@ -127,12 +127,13 @@ impl Bridge {
 
     async fn prepare(&self, show: impl Fn(String) + Sync) -> Result<Ground> {
         let mut step = None;
-        let host = kite_plugin_host::provision(&kite_home::cache_dir()?, |progress| {
-            if step.replace(progress.step) != Some(progress.step) {
-                show(progress.step.to_string());
-            }
-        })
-        .await?;
+        let host =
+            kite_plugin_host::provision(&kite_home::cache_dir()?, Dialect::OpenClaw, |progress| {
+                if step.replace(progress.step) != Some(progress.step) {
+                    show(progress.step.to_string());
+                }
+            })
+            .await?;
 
         // A killed bridge's Node may still be polling. It holds this lock until it is gone.
         let path = self.data.join("plugins.lock");

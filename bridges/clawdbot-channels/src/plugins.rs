@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kite_plugin_host::{Package, layout};
+use kite_plugin_host::{Dialect, Package, layout};
 use kite_protocol::ChannelId;
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ pub struct Plugins {
 impl Plugins {
     /// The plugin for `channel`, or else the cause and the fix.
     pub fn find(&self, channel: &ChannelId, package: Option<&str>) -> Result<Plugin, String> {
-        let bundled = layout::plugins(&self.host).join(channel.as_str());
+        let bundled = layout::plugins(&self.host, Dialect::OpenClaw).join(channel.as_str());
         for packages in [dependencies(&self.bridge), dependencies(&self.host), vec![bundled]] {
             let mut found: Vec<_> = (packages.iter())
                 .filter_map(|folder| read_plugin(folder, channel))

@@ -8,9 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use futures_util::future::{ready, try_join_all};
 use kite_home::{Home, Variables};
-use kite_plugin_host::{
-    FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets, layout, scripts,
-};
+use kite_plugin_host::{FamilyLock, Host, NodeCommand, NodeProcess, Script, Secrets, scripts};
 use kite_protocol::channel::AccountState;
 use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Client, Router};
@@ -111,7 +109,7 @@ impl Process {
 
     pub fn spawn(&self, router: Router) -> Result<NodeProcess> {
         let Ground { host, cache, script, state, lock, .. } = &*self.ground;
-        let mut env = BTreeMap::from([("OPENCLAW_STATE_DIR".into(), state.display().to_string())]);
+        let mut env = BTreeMap::new();
         let discord_api = "DISCORD_API_URL";
         env.extend(self.variables.get(discord_api).map(|url| (discord_api.into(), url)));
         env.extend(self.plan.env.clone());
@@ -132,7 +130,7 @@ impl Process {
                 Ok(()) => loaded.extend(accounts),
                 Err(gone) if gone.code == ErrorCode::UNAVAILABLE => return Err(gone),
                 Err(RpcError { message, .. }) => {
-                    let version = kite_plugin_host::OPENCLAW_VERSION;
+                    let version = self.ground.host.dialect().version();
                     let detail = format!(
                         "the plugin did not load: {message}. Install one made for OpenClaw {version}"
                     );
@@ -189,7 +187,7 @@ impl Process {
 
     fn setup(&self) -> Setup {
         Setup {
-            host: layout::package(&self.ground.plugins.host),
+            host: self.ground.host.package(),
             plugins: self.plan.channels.iter().map(|channel| channel.plugin.clone()).collect(),
             commands: menu(),
         }

@@ -83,7 +83,7 @@ mod tests {
         let package: serde_json::Value = serde_json::from_str(TEMPLATE[2].1).unwrap();
         assert_eq!(
             package["dependencies"]["@openclaw/discord"],
-            kite_plugin_host::OPENCLAW_VERSION
+            kite_plugin_host::Dialect::OpenClaw.version()
         );
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kite_home::{FileError, Home, Watched};
-use kite_plugin_host::Fleet;
+use kite_plugin_host::{Dialect, Fleet};
 use kite_sdk::Backoff;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -123,7 +123,7 @@ impl Bridge {
         }
         let prepare = async {
             let cache = kite_home::cache_dir()?;
-            let host = kite_plugin_host::provision(&cache, |progress| {
+            let host = kite_plugin_host::provision(&cache, Dialect::OpenClaw, |progress| {
                 self.board.set_states(waiting, &State::Starting(progress.to_string()));
             });
             Ground::new(host.await?, &self.data)

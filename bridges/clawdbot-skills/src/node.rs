@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kite_home::Variables;
-use kite_plugin_host::{Host, LOADER, NodeCommand, NodeProcess, Script, Secrets, layout, scripts};
+use kite_plugin_host::{Host, LOADER, NodeCommand, NodeProcess, Script, Secrets, scripts};
 use kite_protocol::tool::Context;
 use kite_protocol::{AgentId, ChannelId, ErrorCode, PeerId, Role, RpcError};
 use kite_sdk::{Client, Router};
@@ -52,16 +52,13 @@ impl Ground {
         router: Router,
     ) -> Result<NodeProcess> {
         let Self { host, cache, script, state } = self;
-        let folders = ["OPENCLAW_STATE_DIR", "CLAWDBOT_STATE_DIR"];
-        let folders = folders.map(|name| (name.to_owned(), state.display().to_string()));
-        let own = plugins.iter().flat_map(|plugin| plugin.options.env.clone());
-        let env = &folders.into_iter().chain(own).collect();
+        let env = &plugins.iter().flat_map(|plugin| plugin.options.env.clone()).collect();
         let secrets = &plugins.iter().flat_map(|plugin| plugin.secrets()).collect();
         let command =
             NodeCommand { host, cache, script, state, variables, env, secrets, lock: None };
         let process = command.spawn(router)?;
 
-        let setup = Setup { host: layout::package(host.dir()), state_dir: state.clone() };
+        let setup = Setup { host: host.package(), state_dir: state.clone() };
         match timeout(LONGEST_LOAD, process.client().call(&setup)).await {
             Ok(Ok(())) => Ok(process),
             Ok(Err(error)) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kite_home::{FileError, Home};
-use kite_plugin_host::{Host, Package, Remark, Schema, Secrets, layout};
+use kite_plugin_host::{Host, Package, Remark, Schema, Secrets};
 
 use crate::config::{Block, Config, Options};
 use crate::known;
@@ -161,7 +161,7 @@ impl Found {
 
 /// By id.
 pub fn bundled_tool_plugins(host: &Host) -> BTreeMap<String, Package> {
-    let folders = std::fs::read_dir(layout::plugins(host.dir())).into_iter().flatten().flatten();
+    let folders = std::fs::read_dir(host.plugins()).into_iter().flatten().flatten();
     let packages = folders.filter_map(|folder| Package::read(&folder.path()).ok()?);
     packages.filter(|it| !it.declared_tools.is_empty()).map(|it| (it.id.clone(), it)).collect()
 }

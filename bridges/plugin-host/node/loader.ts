@@ -2,8 +2,17 @@
 // register what nobody serves.
 
 import { join } from "node:path";
-import type { Sdk } from "./openclaw-2026.9.6/sdk.ts";
 import { describe } from "./pipe.ts";
+
+/** A host's plugin SDK. */
+export interface Sdk {
+  /** The host's package. */
+  readonly root: string;
+  /** Resolves as the host itself would. */
+  readonly require: NodeJS.Require;
+  /** The file or folder behind each name that plugins import. */
+  readonly aliases: Record<string, string>;
+}
 
 type Register = (api: object) => unknown;
 

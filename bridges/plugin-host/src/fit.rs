@@ -10,7 +10,9 @@ use nodejs_semver::{Range, Version};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::OPENCLAW_VERSION;
+use crate::Dialect;
+
+const OPENCLAW_VERSION: &str = Dialect::OpenClaw.version();
 
 /// Where a package says which OpenClaw it takes, and whether a bare version there is a minimum.
 const DECLARATIONS: [(&str, bool); 5] = [

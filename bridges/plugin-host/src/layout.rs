@@ -2,16 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-/// The `openclaw` package.
-pub fn package(host: &Path) -> PathBuf {
-    host.join("node_modules/openclaw")
+use crate::Dialect;
+
+/// The host's own package.
+pub fn package(host: &Path, dialect: Dialect) -> PathBuf {
+    host.join("node_modules").join(dialect.package())
 }
 
 /// Holds a folder for each plugin that is bundled in the host.
-pub fn plugins(host: &Path) -> PathBuf {
-    package(host).join("dist/extensions")
+pub fn plugins(host: &Path, dialect: Dialect) -> PathBuf {
+    package(host, dialect).join(match dialect {
+        Dialect::OpenClaw => "dist/extensions",
+        Dialect::Clawdbot => "extensions",
+    })
 }
 
-pub fn skills(host: &Path) -> PathBuf {
-    package(host).join("skills")
+pub fn skills(host: &Path, dialect: Dialect) -> PathBuf {
+    package(host, dialect).join("skills")
 }

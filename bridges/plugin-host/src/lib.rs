@@ -1,5 +1,7 @@
-//! Fetches and runs Node and the plugin host.
+//! Fetches and runs Node and the plugin hosts.
 
+pub mod clawdbot;
+mod dialect;
 mod fit;
 mod fleet;
 pub mod layout;
@@ -12,14 +14,13 @@ mod schema;
 mod scripts;
 mod secrets;
 
+pub use dialect::Dialect;
 pub use fit::{Misfit, Release};
 pub use fleet::Fleet;
-pub use package::{Dialect, Package};
+pub use package::Package;
 pub use process::{FamilyLock, NodeCommand, NodeProcess};
 pub use project::{Project, Source};
-pub use provision::{
-    Amount, Host, OPENCLAW_VERSION, Progress, Provisioner, Step, installed_host, provision,
-};
+pub use provision::{Amount, Host, Progress, Provisioner, Step, installed_host, provision};
 pub use releases::{Choice, WrongVersion};
 pub use schema::{Remark, Schema};
 pub use scripts::{LOADER, Script, unpack_scripts};

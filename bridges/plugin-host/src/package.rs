@@ -8,12 +8,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-/// The host that a plugin was written for. Moltbot was Clawdbot under a passing name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Clawdbot,
-    OpenClaw,
-}
+use crate::Dialect;
 
 /// An npm package that is a plugin.
 #[derive(Debug, Clone, PartialEq)]

@@ -128,6 +128,9 @@ impl NodeCommand<'_> {
             .env_clear()
             .envs(inherited)
             .env("HOME", self.state)
+            // Plugins read the one that they know, whichever host they run on.
+            .env("OPENCLAW_STATE_DIR", self.state)
+            .env("CLAWDBOT_STATE_DIR", self.state)
             .env("TMPDIR", temporary)
             .env("NODE_COMPILE_CACHE", self.cache.join("compiled"))
             .env("NO_COLOR", "1")

@@ -1,6 +1,6 @@
-//! Puts Node and the plugin host into the cache.
+//! Puts Node and a plugin host into the cache.
 //!
-//! Each of the two lives in a [`Slot`], a folder that counts only once it is sealed, so an
+//! Each lives in a [`Slot`], a folder that counts only once it is sealed, so an
 //! interrupted set-up keeps its finished steps and redoes the rest. Writers take turns by a file
 //! lock. Finding a full cache takes no lock, writes nothing and uses no network.
 
@@ -21,8 +21,9 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 use tokio::task::spawn_blocking;
 
+use crate::{Dialect, layout};
 use node::Node;
-pub use packages::OPENCLAW_VERSION;
+use packages::Recipe;
 use progress::Report;
 pub use progress::{Amount, Progress, Step};
 use slot::{CacheLock, Slot};
@@ -31,13 +32,18 @@ use slot::{CacheLock, Slot};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Host {
     node: Node,
+    dialect: Dialect,
     dir: PathBuf,
 }
 
 impl Host {
     /// The host, if set-up has nothing left to do.
-    pub fn cached(cache: &Path) -> Option<Self> {
-        Provisioner::new(cache).cached()
+    pub fn cached(cache: &Path, dialect: Dialect) -> Option<Self> {
+        Provisioner::new(cache, dialect).cached()
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
     }
 
     /// The `node` binary.
@@ -45,9 +51,19 @@ impl Host {
         &self.node.binary
     }
 
-    /// The folder whose `node_modules` holds `openclaw` and `@openclaw/discord`.
+    /// The folder whose `node_modules` holds the host, and the packages that come with it.
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// See [`layout::package`].
+    pub fn package(&self) -> PathBuf {
+        layout::package(&self.dir, self.dialect)
+    }
+
+    /// See [`layout::plugins`].
+    pub fn plugins(&self) -> PathBuf {
+        layout::plugins(&self.dir, self.dialect)
     }
 
     /// The script that is npm: `node SCRIPT install …` works with neither on PATH.
@@ -62,20 +78,26 @@ impl Host {
 }
 
 /// [`Host::dir`], if the host is installed. It looks for no Node, so it costs next to nothing.
-pub fn installed_host(cache: &Path) -> Option<PathBuf> {
-    let slot = packages::slot(cache);
-    packages::is_installed(&slot).then(|| slot.into_path())
+pub fn installed_host(cache: &Path, dialect: Dialect) -> Option<PathBuf> {
+    let recipe = Recipe::of(dialect);
+    let slot = recipe.slot(cache);
+    recipe.is_installed(&slot).then(|| slot.into_path())
 }
 
 /// Fetches what `cache` lacks, and returns the host. Dropping the future stops the work.
-pub async fn provision(cache: &Path, progress: impl FnMut(Progress) + Send) -> Result<Host> {
-    Provisioner::new(cache).run(progress).await
+pub async fn provision(
+    cache: &Path,
+    dialect: Dialect,
+    progress: impl FnMut(Progress) + Send,
+) -> Result<Host> {
+    Provisioner::new(cache, dialect).run(progress).await
 }
 
 /// [`provision`], with what it takes from the environment open to change.
 #[derive(Clone)]
 pub struct Provisioner {
     pub cache: PathBuf,
+    pub dialect: Dialect,
     /// Where to look for `node`, `npm` and `micromamba`, in the form of `PATH`.
     pub search_path: OsString,
     /// An address to use in place of `https://nodejs.org/dist`.
@@ -84,10 +106,11 @@ pub struct Provisioner {
 
 impl Provisioner {
     /// Reads `PATH` and `KITE_NODE_MIRROR`.
-    pub fn new(cache: &Path) -> Self {
+    pub fn new(cache: &Path, dialect: Dialect) -> Self {
         Self {
             // The paths that come out are handed to processes that run in other folders.
             cache: std::path::absolute(cache).unwrap_or_else(|_| cache.to_owned()),
+            dialect,
             search_path: env::var_os("PATH").unwrap_or_default(),
             node_mirror: env::var("KITE_NODE_MIRROR").ok().filter(|mirror| !mirror.is_empty()),
         }
@@ -95,11 +118,8 @@ impl Provisioner {
 
     /// See [`Host::cached`].
     pub fn cached(&self) -> Option<Host> {
-        let slot = packages::slot(&self.cache);
-        if !packages::is_installed(&slot) {
-            return None;
-        }
-        Some(Host { node: self.find_node()?, dir: slot.into_path() })
+        let dir = installed_host(&self.cache, self.dialect)?;
+        Some(Host { node: self.find_node()?, dialect: self.dialect, dir })
     }
 
     /// See [`provision`].
@@ -115,11 +135,12 @@ impl Provisioner {
             Some(node) => node,
             None => self.fetch_node(&lock, report).await?,
         };
-        let slot = packages::slot(&self.cache);
-        if !packages::is_installed(&slot) {
-            packages::install(&slot, &node, &lock, report).await?;
+        let recipe = Recipe::of(self.dialect);
+        let slot = recipe.slot(&self.cache);
+        if !recipe.is_installed(&slot) {
+            recipe.install(&slot, &node, &lock, report).await?;
         }
-        Ok(Host { node, dir: slot.into_path() })
+        Ok(Host { node, dialect: self.dialect, dir: slot.into_path() })
     }
 
     /// A Node that was fetched earlier comes first, since it is found without running anything.

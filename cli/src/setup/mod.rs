@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kite_home::{Home, Variables};
-use kite_plugin_host::{Host, Progress};
+use kite_plugin_host::{Dialect, Host, Progress};
 
 use self::choices::Choices;
 use crate::output::{aside, say};
@@ -75,7 +75,7 @@ pub async fn provision() -> Result<Host> {
                 last = Some((progress, Instant::now()));
             }
         };
-        return kite_plugin_host::provision(&cache, print).await;
+        return kite_plugin_host::provision(&cache, Dialect::OpenClaw, print).await;
     }
 
     let mut spinner = None;
@@ -87,7 +87,7 @@ pub async fn provision() -> Result<Host> {
         };
         spinner.get_or_insert_with(start).set_message(progress);
     };
-    let host = kite_plugin_host::provision(&cache, show).await;
+    let host = kite_plugin_host::provision(&cache, Dialect::OpenClaw, show).await;
     match (spinner, &host) {
         (Some(spinner), Ok(_)) => {
             spinner.stop(format!("Node and OpenClaw are in {}", cache.display()))

@@ -49,7 +49,8 @@ async fn compare(only: Option<Side>) -> Result<()> {
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let cache = scratch.join("cache");
     eprintln!("Finding or fetching Node and OpenClaw in {}", cache.display());
-    let host = kite_plugin_host::provision(&cache, |_| {}).await?;
+    let host =
+        kite_plugin_host::provision(&cache, kite_plugin_host::Dialect::OpenClaw, |_| {}).await?;
 
     let measure = async |side| -> Result<_> {
         if only.is_some_and(|only| only != side) {

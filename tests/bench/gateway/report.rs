@@ -1,6 +1,6 @@
 //! The figures as a Markdown table.
 
-use kite_plugin_host::OPENCLAW_VERSION;
+use kite_plugin_host::Dialect;
 
 use crate::scenario::Figures;
 use crate::stage::PEOPLE;
@@ -16,7 +16,7 @@ pub fn table(kite: Option<&Figures>, openclaw: Option<&Figures>) -> String {
     };
     let throughput = format!("Messages a second, {} chats", PEOPLE.count());
     [
-        format!("| {:30} | {:>9} | OpenClaw {OPENCLAW_VERSION} | Ratio |", "", "Kite"),
+        format!("| {:30} | {:>9} | OpenClaw {} | Ratio |", "", "Kite", Dialect::OpenClaw.version()),
         format!("|{:-<32}|{:-<10}:|{:-<18}:|{:-<6}:|", "", "", "", ""),
         row("Memory (PSS), idle", " MB", 0, |it| it.idle_megabytes),
         row("Memory (PSS), after load", " MB", 0, |it| it.loaded_megabytes),

@@ -15,7 +15,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use kite_home::Home;
-use kite_plugin_host::Host;
+use kite_plugin_host::{Dialect, Host};
 use kite_protocol::boot::{Credentials, Token};
 use kite_sdk::{Client, Link, Router};
 use kite_standins::{DEADLINE, Model};
@@ -64,8 +64,14 @@ fn cache() -> PathBuf {
 
 /// The first run fetches it, with this process's registry settings. `kite` itself gets none.
 pub async fn host() -> &'static Host {
-    static HOST: OnceCell<Host> = OnceCell::const_new();
-    HOST.get_or_init(async || kite_plugin_host::provision(&cache(), |_| {}).await.unwrap()).await
+    host_of(Dialect::OpenClaw).await
+}
+
+/// As [`host`], for either.
+pub async fn host_of(dialect: Dialect) -> &'static Host {
+    static HOSTS: [OnceCell<Host>; 2] = [const { OnceCell::const_new() }; 2];
+    let fetch = async || kite_plugin_host::provision(&cache(), dialect, |_| {}).await.unwrap();
+    HOSTS[dialect as usize].get_or_init(fetch).await
 }
 
 /// One home with a model of its own. Dropping it kills whatever still runs there.

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use kite_home::{Home, Startup, frontmatter, read_text};
+use kite_plugin_host::Dialect;
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
@@ -26,8 +27,8 @@ pub fn own_folder(home: &Home) -> PathBuf {
 }
 
 pub fn bundled_folder() -> Option<PathBuf> {
-    let host = kite_plugin_host::installed_host(&kite_home::cache_dir().ok()?)?;
-    Some(kite_plugin_host::layout::skills(&host))
+    let host = kite_plugin_host::installed_host(&kite_home::cache_dir().ok()?, Dialect::OpenClaw)?;
+    Some(kite_plugin_host::layout::skills(&host, Dialect::OpenClaw))
 }
 
 /// The bridge's own come first, then other modules', then the host's. The first of a name counts.

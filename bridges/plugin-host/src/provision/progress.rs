@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{OPENCLAW_VERSION, node};
+use super::node;
+use crate::Dialect;
 
 /// The step under way, and how far it has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +19,7 @@ pub enum Step {
     FetchingNodeFromConda,
     DownloadingNode,
     UnpackingNode,
-    InstallingHost,
+    InstallingHost(Dialect),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,7 @@ impl fmt::Display for Step {
             Self::FetchingNodeFromConda => write!(f, "Fetching Node {node} from conda-forge"),
             Self::DownloadingNode => write!(f, "Downloading Node {node}"),
             Self::UnpackingNode => write!(f, "Unpacking Node {node}"),
-            Self::InstallingHost => write!(f, "Installing OpenClaw {OPENCLAW_VERSION}"),
+            Self::InstallingHost(host) => write!(f, "Installing {host} {}", host.version()),
         }
     }
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use futures_util::FutureExt;
 use kite_home::Variables;
-use kite_plugin_host::{FamilyLock, NodeCommand, NodeProcess, Secrets, provision, unpack_scripts};
+use kite_plugin_host::{
+    Dialect, FamilyLock, NodeCommand, NodeProcess, Secrets, provision, unpack_scripts,
+};
 use kite_sdk::Router;
 use kite_sdk::protocol::RpcError;
 use serde_json::{Value, json};
@@ -17,7 +19,7 @@ async fn start(lock: Option<&FamilyLock>) -> anyhow::Result<(NodeProcess, TempDi
     let cache = &Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
     let state = tempdir()?;
     let command = NodeCommand {
-        host: &provision(cache, |_| {}).await?,
+        host: &provision(cache, Dialect::OpenClaw, |_| {}).await?,
         cache,
         script: &unpack_scripts(cache, &[(FIXTURE, include_str!("fixture.ts"))])?.join(FIXTURE),
         state: state.path(),

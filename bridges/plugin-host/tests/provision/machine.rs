@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use kite_plugin_host::{Host, Progress, Provisioner};
+use kite_plugin_host::{Dialect, Host, Progress, Provisioner};
 use tempfile::TempDir;
 
 pub const NODE: &str = "24.16.0";
@@ -76,6 +76,7 @@ impl Machine {
 pub fn provisioner_in(root: &Path) -> Provisioner {
     Provisioner {
         cache: root.join("cache"),
+        dialect: Dialect::OpenClaw,
         search_path: root.join("bin").into(),
         // Not an address at all, so a test that downloads by mistake reaches nobody.
         node_mirror: Some("no mirror".into()),

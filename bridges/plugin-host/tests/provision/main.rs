@@ -1,6 +1,7 @@
 //! Provisioning, with stand-ins for Node, npm, micromamba and the download server.
 #![cfg(test)]
 
+mod bundled;
 mod machine;
 mod mirror;
 
@@ -9,7 +10,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::{env, fs};
 
-use kite_plugin_host::{Amount, Step};
+use kite_plugin_host::{Amount, Dialect, Step, installed_host};
 use machine::{Machine, NODE, provisioner_in, until};
 use mirror::Mirror;
 
@@ -29,6 +30,21 @@ async fn a_node_in_range_is_used_and_the_host_is_installed_once() {
     assert_eq!((again.unwrap(), progress), (host, vec![]));
     let [install] = machine.log("npm").try_into().unwrap();
     assert!(install.starts_with("ci --ignore-scripts"), "{install}");
+}
+
+#[tokio::test]
+async fn each_host_is_installed_only_when_it_is_asked_for() {
+    let mut machine = Machine::with_node(NODE);
+    let openclaw = machine.host().await;
+    assert_eq!(installed_host(&machine.path("cache"), Dialect::Clawdbot), None);
+
+    machine.provisioner.dialect = Dialect::Clawdbot;
+    let (clawdbot, progress) = machine.provision().await;
+    assert_eq!(progress[0].to_string(), "Installing Clawdbot 2026.1.24-3");
+    for host in [openclaw, clawdbot.unwrap()] {
+        assert!(host.package().join("package.json").exists());
+        assert_eq!(installed_host(&machine.path("cache"), host.dialect()).unwrap(), host.dir());
+    }
 }
 
 #[tokio::test]
