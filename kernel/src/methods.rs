@@ -13,6 +13,7 @@ pub type Job = Box<dyn FnOnce(&mut Work) -> Outcome + Send>;
 pub fn stored(method: &str, params: Option<&RawValue>) -> Option<Result<Job, RpcError>> {
     let call = Call { method, params };
     call.to(|work, it| work.queue_send(it))
+        .or_else(|| call.to(|work, it| work.awaits_answer(it)))
         .or_else(|| call.to(|work, it| work.list_peers(it)))
         .or_else(|| call.to(|work, it| work.get_peer(it)))
         .or_else(|| call.to(|work, it| work.add_peer(it)))

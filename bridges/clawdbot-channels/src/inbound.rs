@@ -30,7 +30,7 @@ pub fn translate(heard: Inbound, plan: &AccountPlan, bot: Option<&str>) -> Optio
         mentioned: heard.mentioned,
         // Telegram shows each message in a topic as a reply to the one that opened it.
         reply_to: heard.reply_to.filter(|to| Some(to) != heard.thread.as_ref()),
-        chat: Some(Chat { id, kind, thread: heard.thread, space: heard.space }),
+        chat: Some(Chat { id, kind, thread: heard.thread, space: heard.space, address: None }),
         agent: plan.agent.clone(),
         ..MessageReceived::new(heard.to.channel, sender, pieces.join(" ").trim().to_owned())
     })

@@ -140,6 +140,7 @@ fn request_for(outgoing: &Outgoing, account: PlatformId) -> Deliver {
         to: chat.id,
         chat_type: chat.kind,
         thread: chat.thread,
+        address: chat.address,
         content,
         media,
         reply_to,

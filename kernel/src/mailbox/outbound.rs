@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kite_protocol::channel::{
-    Chat, ChatType, MAX_CONTENT_BYTES, MessageReceived, QueueSend, Queued,
+    AwaitsAnswer, Chat, ChatType, MAX_CONTENT_BYTES, MessageReceived, QueueSend, Queued,
 };
 use kite_protocol::session::GetSession;
 use kite_protocol::{Account, ChannelId, RpcError, SessionId};
@@ -58,12 +58,15 @@ impl Work<'_> {
             (Some(session_id), None, None) => self.letter_to_session(session_id, content)?,
             (None, Some(channel), Some(to)) => {
                 let as_account = Account { channel: channel.clone(), sender: to.clone() };
-                let is_person = thread.is_none() && self.tx.peer_of(&as_account)?.is_some();
-                let kind = if is_person { ChatType::Direct } else { ChatType::Group };
-                Letter {
-                    account,
-                    ..Letter::new(channel, Chat { id: to, kind, thread, space: None }, content)
-                }
+                let chat = if thread.is_none() && self.tx.peer_of(&as_account)?.is_some() {
+                    let known = self.tx.direct_route(&as_account)?;
+                    let known =
+                        known.filter(|it| account.as_ref().is_none_or(|by| *by == it.account));
+                    Chat { address: known.and_then(|it| it.chat.address), ..Chat::direct(to) }
+                } else {
+                    Chat { kind: ChatType::Group, thread, ..Chat::direct(to) }
+                };
+                Letter { account, ..Letter::new(channel, chat, content) }
             }
             _ => return Err(RpcError::invalid("give either `session_id`, or `channel` and `to`")),
         };
@@ -77,6 +80,13 @@ impl Work<'_> {
             self.tx.remember(&key, id, KEY_WINDOW)?;
         }
         Ok(Queued { id: id.to_string() })
+    }
+
+    pub fn awaits_answer(&self, AwaitsAnswer(message): AwaitsAnswer) -> Result<bool> {
+        let Some(id) = message.message_id.clone() else { return Ok(false) };
+        let replies = answer_to(&message, String::new()).lane();
+        let turns = self.examine(message)?.lane();
+        Ok(self.tx.has_turn_for(&turns, &id)? || self.tx.has_answer_to(&replies, &id)?)
     }
 
     /// A person's session is reached through an account that is theirs now: the one that last wrote

@@ -1,7 +1,7 @@
 //! Messages that wait for their turn, and group talk that waits to be a turn's context.
 
-use kite_protocol::SessionId;
 use kite_protocol::session::{Overheard, Turn};
+use kite_protocol::{PlatformId, SessionId};
 use kite_sqlite::Json;
 
 use crate::{Lane, Result, Tx};
@@ -47,6 +47,12 @@ impl Tx<'_> {
 
     pub fn turns_in(&self, lane: &Lane) -> Result<u64> {
         self.count("SELECT count(*) FROM inbox WHERE lane = ?", [&lane.0])
+    }
+
+    pub fn has_turn_for(&self, lane: &Lane, message: &PlatformId) -> Result<bool> {
+        let sql =
+            "SELECT count(*) FROM inbox WHERE lane = ? AND turn ->> '$.message.message_id' = ?";
+        Ok(self.count(sql, (&lane.0, message.as_str()))? > 0)
     }
 
     pub fn inbox_size(&self) -> Result<u64> {

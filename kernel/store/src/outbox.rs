@@ -127,6 +127,12 @@ impl Tx<'_> {
         self.count("SELECT count(*) FROM outbox WHERE lane = ? AND failed_at IS NULL", [&lane.0])
     }
 
+    pub fn has_answer_to(&self, lane: &Lane, message: &PlatformId) -> Result<bool> {
+        let sql = "SELECT count(*) FROM outbox
+            WHERE lane = ? AND failed_at IS NULL AND letter ->> 'answers' = ?";
+        Ok(self.count(sql, (&lane.0, message.as_str()))? > 0)
+    }
+
     pub fn outbox_size(&self) -> Result<u64> {
         self.count("SELECT count(*) FROM outbox WHERE failed_at IS NULL", [])
     }

@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Document, FileError, Home, Places, Variables, Watched};
 
 const PLACES: Places = &[
-    ("at the top of the file", &["models", "limits", "approvals", "modules", "console"]),
+    (
+        "at the top of the file",
+        &["models", "limits", "approvals", "modules", "console", "webhooks"],
+    ),
     (
         "inside a named model, as in \"models\": { \"default\": { … } }",
         &["provider", "model", "base_url", "api_key", "max_tokens"],
@@ -29,6 +32,7 @@ pub struct Settings {
     pub approvals: ApprovalSettings,
     pub modules: BTreeMap<ModuleId, BuiltInSettings>,
     pub console: ConsoleSettings,
+    pub webhooks: WebhookSettings,
 }
 
 impl Settings {
@@ -50,6 +54,10 @@ impl Settings {
 
     pub fn load_approvals(home: &Home) -> Result<ApprovalSettings, FileError> {
         Self::section(home, "approvals")
+    }
+
+    pub fn load_webhooks(home: &Home) -> Result<WebhookSettings, FileError> {
+        Self::section(home, "webhooks")
     }
 
     pub fn watch(home: &Home) -> Watched<Self> {
@@ -177,4 +185,17 @@ pub enum Startup {
 #[serde(default, deny_unknown_fields)]
 pub struct ConsoleSettings {
     pub listen: Option<SocketAddr>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebhookSettings {
+    /// Where the channel plugins' routes are served.
+    pub listen: SocketAddr,
+}
+
+impl Default for WebhookSettings {
+    fn default() -> Self {
+        Self { listen: SocketAddr::from(([127, 0, 0, 1], 18701)) }
+    }
 }

@@ -57,11 +57,14 @@ pub struct Chat {
     /// A Discord server or a Slack workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub space: Option<PlatformId>,
+    /// What the channel's module calls this chat when it sends. It gets it back with each reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<PlatformId>,
 }
 
 impl Chat {
     pub fn direct(id: PlatformId) -> Self {
-        Self { id, kind: ChatType::Direct, thread: None, space: None }
+        Self { id, kind: ChatType::Direct, thread: None, space: None, address: None }
     }
 
     pub fn is_group(&self) -> bool {
@@ -130,6 +133,11 @@ pub struct MessageAdmitted {
 }
 event!(MessageAdmitted, "channel.message.received");
 
+/// Whether a message that was published still has a turn or a reply to come.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AwaitsAnswer(pub MessageReceived);
+request!(AwaitsAnswer, "channel.awaits_answer" => bool);
+
 /// One chat, as one bot sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Route {
@@ -171,6 +179,8 @@ pub struct Deliver {
     pub to: PlatformId,
     pub chat_type: ChatType,
     pub thread: Option<PlatformId>,
+    /// The chat's `address`, unless the send names a chat that no message came from.
+    pub address: Option<PlatformId>,
     pub content: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Value>,
