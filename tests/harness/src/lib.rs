@@ -4,6 +4,7 @@
 
 mod channel;
 mod command;
+mod plugins;
 mod processes;
 mod provider;
 
