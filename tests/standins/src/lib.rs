@@ -6,20 +6,24 @@
 //! that shows what was seen instead.
 
 mod backends;
+mod client;
 pub mod discord;
 mod fault;
 mod log;
 pub mod model;
 mod observed;
 mod params;
+mod proxy;
 mod server;
 pub mod telegram;
 
 pub use backends::{Graphiti, OllamaWeb};
+pub use client::http_client;
 pub use discord::Discord;
 pub use fault::Fault;
 pub use log::Log;
 pub use model::Model;
 pub use observed::DEADLINE;
 pub use params::{Call, Upload};
+pub use proxy::{Passage, Proxy};
 pub use telegram::Telegram;

@@ -2,16 +2,14 @@
 
 mod discord;
 mod model;
+mod proxy;
 mod telegram;
 
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 
 fn client() -> Client {
-    // Only the first test to get here installs it.
-    #[expect(deprecated, reason = "ring is small, and quick to build")]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    Client::builder().no_proxy().build().expect("an HTTP client")
+    kite_standins::http_client().build().expect("an HTTP client")
 }
 
 /// The status, and the body as JSON or else as a string.
