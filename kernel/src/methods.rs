@@ -12,7 +12,7 @@ pub type Job = Box<dyn FnOnce(&mut Work) -> Outcome + Send>;
 /// The work that answers `method`, if it is one of these.
 pub fn stored(method: &str, params: Option<&RawValue>) -> Option<Result<Job, RpcError>> {
     let call = Call { method, params };
-    call.to(|work, it| work.queue_send(it))
+    call.to(|work, it| work.admits(it))
         .or_else(|| call.to(|work, it| work.awaits_answer(it)))
         .or_else(|| call.to(|work, it| work.list_peers(it)))
         .or_else(|| call.to(|work, it| work.get_peer(it)))

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use kite_protocol::hook::{Data, Point};
+use kite_protocol::media::Media;
 use kite_protocol::rpc::to_raw;
 use kite_protocol::{ErrorCode, Event, ModuleId, RpcError};
 use kite_store::{Bearers, Lane, Tx};
 use serde_json::value::RawValue;
+use tokio::task::JoinHandle;
 
 use crate::gate::Gate;
 use crate::tools::Party;
@@ -23,9 +25,16 @@ pub struct Work<'a> {
 
 /// Held back until the work is on disk, so that nobody hears of what may yet be undone.
 pub enum Effect {
-    Publish { source: ModuleId, event_id: Option<String>, event: &'static str, data: Box<RawValue> },
+    Publish {
+        source: ModuleId,
+        event_id: Option<String>,
+        event: &'static str,
+        data: Box<RawValue>,
+    },
     RunTurns(Lane),
     Deliver(Lane),
+    /// The files of a letter that has left the queue.
+    Discard(Vec<Media>),
     AnnounceStrangers,
     TellHooks(Point, Data, Option<Box<Party>>),
     SetBearers(Bearers),
@@ -47,6 +56,7 @@ impl<'a> Work<'a> {
 
     /// Picks up all that an earlier run left unfinished.
     pub fn resume(&mut self) -> Result<()> {
+        mailbox::files::discard_all_but(&self.gate.home.outbox_files(), &self.tx.enclosed_files()?);
         self.effects.extend(self.tx.inbox_lanes()?.into_iter().map(Effect::RunTurns));
         self.effects.extend(self.tx.outbox_lanes()?.into_iter().map(Effect::Deliver));
         self.then(Effect::AnnounceStrangers);
@@ -72,9 +82,7 @@ impl Kernel {
             effects.into_iter().for_each(|effect| kernel.apply(effect));
             Ok(value)
         });
-        async {
-            applied.await.map_err(|error| RpcError::new(ErrorCode::INTERNAL, error.to_string()))?
-        }
+        joined(applied)
     }
 
     fn apply(self: &Arc<Self>, effect: Effect) {
@@ -84,6 +92,9 @@ impl Kernel {
             }
             Effect::RunTurns(lane) => mailbox::run_turns(self, lane),
             Effect::Deliver(lane) => mailbox::deliver(self, lane),
+            Effect::Discard(media) => {
+                mailbox::files::discard(&self.gate.home.outbox_files(), &media)
+            }
             Effect::AnnounceStrangers => self.strangers.notify_one(),
             Effect::TellHooks(point, data, party) => {
                 self.tell_hooks(point, data, party.map(|it| *it))
@@ -91,4 +102,15 @@ impl Kernel {
             Effect::SetBearers(bearers) => self.tokens.set_bearers(bearers),
         }
     }
+}
+
+/// For slow work on files, which must not hold up the store.
+pub async fn blocking<T: Send + 'static>(
+    job: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    joined(tokio::task::spawn_blocking(job)).await
+}
+
+async fn joined<T>(task: JoinHandle<Result<T>>) -> Result<T> {
+    task.await.map_err(|error| RpcError::new(ErrorCode::INTERNAL, error.to_string()))?
 }

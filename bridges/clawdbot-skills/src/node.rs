@@ -81,6 +81,7 @@ impl Ground {
             chat: None,
             session: None,
             sender: None,
+            message_id: None,
             workspace: self.state.join("tmp"),
         };
         let load = Load {

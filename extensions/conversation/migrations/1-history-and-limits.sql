@@ -24,6 +24,8 @@ CREATE TABLE messages (
     -- JSON. Null for a round of tool calls, whose text is JSON.
     author TEXT,
     text TEXT NOT NULL,
+    -- JSON: paths from the workspace.
+    pictures TEXT NOT NULL,
     PRIMARY KEY (session, starts_at)
 ) STRICT;
 CREATE INDEX messages_of_turn ON messages (turn, starts_at);

@@ -1,10 +1,14 @@
 //! Which part of a session's history goes into a request, and in what form.
 
+use std::path::{Path, PathBuf};
+
 use kite_protocol::PeerId;
-use kite_protocol::model::{Message, Speech};
+use kite_protocol::media::Media;
+use kite_protocol::model::{Message, Picture, Speech};
 use kite_protocol::session::Turn;
 use serde::{Deserialize, Serialize};
 
+use crate::attachments;
 use crate::round::Round;
 
 /// Bytes of history in a request: about 8,000 tokens.
@@ -47,6 +51,8 @@ pub enum Entry {
 pub struct Words {
     pub author: Author,
     pub text: String,
+    /// From the workspace.
+    pub pictures: Vec<PathBuf>,
 }
 
 /// An entry, and the sum of the [weights](Entry::weight) before it in its session.
@@ -69,10 +75,15 @@ impl Entry {
         }
     }
 
-    pub fn messages(&self, limit: usize) -> Vec<Message> {
+    pub fn messages(&self, limit: usize, workspace: &Path) -> Vec<Message> {
         match self {
             Self::Words(words) if self.is_agents() => vec![Message::assistant(words.render(limit))],
-            Self::Words(words) => vec![Message::User { content: words.render(limit) }],
+            Self::Words(words) => {
+                let picture =
+                    |path: &PathBuf| Picture { folder: workspace.into(), path: path.clone() };
+                let pictures = words.pictures.iter().map(picture).collect();
+                vec![Message::User { content: words.render(limit), pictures }]
+            }
             Self::Round(round) => round.messages().collect(),
         }
     }
@@ -84,28 +95,31 @@ impl Entry {
 
 impl Words {
     pub fn of_agent(text: impl Into<String>) -> Self {
-        Self { author: Author::Agent, text: text.into() }
+        Self::new(Author::Agent, text.into(), &[])
+    }
+
+    fn new(author: Author, mut text: String, media: &[Media]) -> Self {
+        text.extend(media.iter().map(attachments::line));
+        let pictures = media.iter().filter(|it| it.kind.is_picture()).map(|it| it.path.clone());
+        Self { author, text, pictures: pictures.collect() }
     }
 
     /// The message that started `turn`.
     pub fn asked_in(turn: &Turn) -> Self {
         let message = &turn.message;
-        let mut text = message.content.clone();
-        if !message.media.is_empty() {
-            text.push_str("\n[The message has an attachment, which you cannot open.]");
-        }
         let author = if is_in_group(turn) {
             Author::in_group(&turn.peer_identity, message.sender_name.as_deref(), true)
         } else {
             Author::Person
         };
-        Self { author, text }
+        Self::new(author, attachments::quotation(message) + &message.content, &message.media)
     }
 
     pub fn overheard_in(turn: &Turn) -> impl Iterator<Item = Self> {
-        turn.overheard.iter().map(|heard| Self {
-            author: Author::in_group(&heard.peer_identity, heard.sender_name.as_deref(), false),
-            text: heard.content.clone(),
+        turn.overheard.iter().map(|heard| {
+            let author =
+                Author::in_group(&heard.peer_identity, heard.sender_name.as_deref(), false);
+            Self::new(author, heard.content.clone(), &heard.media)
         })
     }
 
@@ -162,7 +176,12 @@ pub fn clip(text: &str, limit: usize) -> String {
 ///
 /// The start moves in steps of a quarter of the budget. Between steps each request extends the one
 /// before, which is what providers' prompt caches need.
-pub fn window(history: &[Placed], budget: usize, shows: impl Fn(&Round) -> bool) -> Vec<Message> {
+pub fn window(
+    history: &[Placed],
+    budget: usize,
+    workspace: &Path,
+    shows: impl Fn(&Round) -> bool,
+) -> Vec<Message> {
     let Some((last, earlier)) = history.split_last() else { return Vec::new() };
     let end = last.starts_at + last.entry.weight();
     let start = end.saturating_sub(budget).next_multiple_of(budget / 4);
@@ -170,7 +189,7 @@ pub fn window(history: &[Placed], budget: usize, shows: impl Fn(&Round) -> bool)
         .map(|placed| &placed.entry)
         .skip_while(|entry| entry.is_agents())
         .filter(|entry| !matches!(entry, Entry::Round(round) if !shows(round)))
-        .flat_map(|entry| entry.messages(budget.min(LONGEST_MESSAGE)))
+        .flat_map(|entry| entry.messages(budget.min(LONGEST_MESSAGE), workspace))
         .collect()
 }
 
@@ -180,8 +199,14 @@ pub fn in_turns(messages: impl IntoIterator<Item = Message>) -> Vec<Message> {
     let mut joined = Vec::new();
     for next in messages {
         match (joined.last_mut(), next) {
-            (Some(Message::User { content }), Message::User { content: more })
-            | (Some(Message::System { content }), Message::System { content: more }) => {
+            (
+                Some(Message::User { content, pictures }),
+                Message::User { content: more, pictures: others },
+            ) => {
+                *content = join(content, &more);
+                pictures.extend(others);
+            }
+            (Some(Message::System { content }), Message::System { content: more }) => {
                 *content = join(content, &more);
             }
             (Some(Message::Assistant(last)), Message::Assistant(next)) => {

@@ -6,6 +6,7 @@
 
 mod absence;
 mod agent;
+mod attachments;
 mod command;
 mod history;
 mod hooks;

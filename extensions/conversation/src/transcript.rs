@@ -1,12 +1,16 @@
 //! A history, for the session tools to read.
 
+use std::path::Path;
+
 use kite_protocol::model::Message;
 use kite_protocol::session::HistoryEntry;
 
 use crate::history::{LONGEST_MESSAGE, Placed};
 
 pub fn of(newest_first: &[Placed]) -> Vec<HistoryEntry> {
-    let messages = newest_first.iter().rev().flat_map(|it| it.entry.messages(LONGEST_MESSAGE));
+    let no_workspace = Path::new("");
+    let messages =
+        newest_first.iter().rev().flat_map(|it| it.entry.messages(LONGEST_MESSAGE, no_workspace));
     messages.map(entry).collect()
 }
 

@@ -22,7 +22,7 @@ use crate::kit::{Action, Kit};
 use crate::model::Model;
 use crate::round::{self, Round};
 use crate::store::{Outcome, Progress, Store};
-use crate::{notice, prompt};
+use crate::{attachments, notice, prompt};
 
 const MAX_ROUNDS: usize = 25;
 const MAX_CALLS_IN_ROUND: usize = 32;
@@ -155,11 +155,12 @@ impl Work<'_> {
         let running = round::for_request(rounds, budget);
         let messages = ([Message::System { content: system }].into_iter())
             .chain(opening.iter().flatten().cloned())
-            .chain(history::window(history, budget, shows))
-            .chain(self.instructions.clone().map(|content| Message::User { content }))
+            .chain(history::window(history, budget, &turn.workspace, shows))
+            .chain(self.instructions.clone().map(Message::user))
             .chain(running.iter().flat_map(Round::messages));
-        let (model, messages) = (profile.model.clone(), history::in_turns(messages));
-        Complete { model, messages, tools: kit.definitions() }
+        let mut messages = history::in_turns(messages);
+        attachments::drop_old_pictures(&mut messages);
+        Complete { model: profile.model.clone(), messages, tools: kit.definitions() }
     }
 
     async fn perform(&mut self, speech: Speech) -> Result<(), Halt> {

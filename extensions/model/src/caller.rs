@@ -7,6 +7,7 @@ use genai::chat::{ChatRequest, ChatResponse, StopReason};
 use kite_protocol::model::{Complete, Completion, Failure, FailureKind, Usage};
 use reqwest::header::RETRY_AFTER;
 
+use crate::pictures::Pictures;
 use crate::target::Target;
 use crate::{dialogue, fault};
 
@@ -29,10 +30,29 @@ impl Caller {
         asked: Complete,
         limit: Duration,
     ) -> Result<Completion, Failure> {
-        let request = dialogue::request(&asked, &target.identity());
-        let response = tokio::time::timeout(limit, self.send(target, request)).await;
+        let response = tokio::time::timeout(limit, self.show(target, &asked)).await;
         let late = |_| fault::explain(target, FailureKind::Timeout, &format!("over {limit:?}"));
         to_completion(target, &asked, response.map_err(late)??)
+    }
+
+    /// Asks again without the pictures if they may be what failed. Servers say that in many ways,
+    /// and with any of 400, 404, 413 and 500.
+    async fn show(&self, target: &Target, asked: &Complete) -> Result<ChatResponse, Failure> {
+        use FailureKind::{BadConfig, Filtered, Refused, ServerFault, TooLong, UnknownModel};
+
+        let request = |pictures| dialogue::request(asked, pictures, &target.identity());
+        let (all, none) = (Pictures::load(&asked.messages).await, Pictures::default());
+        match self.send(target, request(&all)).await {
+            Err(Failure {
+                kind: BadConfig | Filtered | Refused | ServerFault | TooLong | UnknownModel,
+                message,
+                ..
+            }) if !all.is_empty() => {
+                tracing::info!("asking again without pictures, after: {message}");
+                self.send(target, request(&none)).await
+            }
+            outcome => outcome,
+        }
     }
 
     async fn send(&self, target: &Target, request: ChatRequest) -> Result<ChatResponse, Failure> {

@@ -7,6 +7,7 @@ use kite_protocol::model::{Complete, Message, Speech, ToolCall, ToolDefinition};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::pictures::Pictures;
 use crate::{names, reasoning, schema};
 
 /// What [`Speech::reasoning`] holds. It goes back only to the model that it came from.
@@ -19,8 +20,12 @@ struct Reasoning {
 }
 
 /// `model` tells the model that is asked from any other.
-pub fn request(Complete { messages, tools, .. }: &Complete, model: &str) -> ChatRequest {
-    let mut writer = Writer { model, ids: HashMap::new(), renamed: 0 };
+pub fn request(
+    Complete { messages, tools, .. }: &Complete,
+    pictures: &Pictures,
+    model: &str,
+) -> ChatRequest {
+    let mut writer = Writer { model, pictures, ids: HashMap::new(), renamed: 0 };
     let mut request = ChatRequest::new(messages.iter().map(|it| writer.message(it)).collect());
     let define = |ToolDefinition { name, description, parameters }: &ToolDefinition| {
         let tool = chat::Tool::new(names::on_wire(name)).with_description(description);
@@ -32,6 +37,7 @@ pub fn request(Complete { messages, tools, .. }: &Complete, model: &str) -> Chat
 
 struct Writer<'a> {
     model: &'a str,
+    pictures: &'a Pictures,
     /// The id on the wire for each call's own.
     ids: HashMap<&'a str, String>,
     renamed: usize,
@@ -41,7 +47,9 @@ impl<'a> Writer<'a> {
     fn message(&mut self, message: &'a Message) -> ChatMessage {
         match message {
             Message::System { content } => ChatMessage::system(content),
-            Message::User { content } => ChatMessage::user(content),
+            Message::User { content, pictures } => {
+                ChatMessage::user(self.pictures.with_text(content, pictures))
+            }
             Message::Assistant(speech) => ChatMessage::assistant(self.speech(speech)),
             Message::Tool { call_id, name, content } => {
                 let id = self.ids.get(call_id.as_str()).unwrap_or(call_id);

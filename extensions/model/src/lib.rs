@@ -9,6 +9,7 @@ mod dialogue;
 mod fault;
 mod models;
 mod names;
+mod pictures;
 mod providers;
 mod reasoning;
 mod schema;
@@ -46,7 +47,7 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
 /// Proves the address, the key and the model's name with one tiny request.
 pub async fn check(settings: &ModelSettings) -> Result<(), Failure> {
     let target = Target::new(settings)?;
-    let question = Message::User { content: "Reply with the word OK.".into() };
+    let question = Message::user("Reply with the word OK.");
     let request = Complete { messages: vec![question], ..Complete::default() };
     match Caller::default().ask(&target, request, CHECK_LIMIT).await {
         Err(failure) if failure.kind != FailureKind::EmptyAnswer => Err(failure),

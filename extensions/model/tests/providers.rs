@@ -49,9 +49,9 @@ impl Rig {
     async fn ask(&self) -> Result<Completion, Failure> {
         let messages = vec![
             Message::System { content: "Be brief.".into() },
-            Message::User { content: "one".into() },
+            Message::user("one"),
             Message::assistant("two"),
-            Message::User { content: "三 🙂".into() },
+            Message::user("三 🙂"),
         ];
         self.models.complete(Complete { messages, ..Complete::default() }).await
     }
@@ -193,7 +193,7 @@ async fn tools_of_any_name_are_called_and_the_history_suits_every_provider() {
 
     for first in ALL {
         rig.set(first, json!({}));
-        let messages = vec![Message::User { content: "go".into() }];
+        let messages = vec![Message::user("go")];
         let mut request = Complete { model: None, messages, tools: names.map(define).into() };
         let speech = rig.models.complete(request.clone()).await.unwrap().speech;
         let calls = speech.tool_calls.clone();

@@ -30,7 +30,7 @@ impl Call {
         fs::write(home.settings_file(), json!({"models": {"default": model}}).to_string()).unwrap();
         let outcome = tokio::spawn(async move {
             let _folder = folder;
-            let messages = vec![Message::User { content: "private words".into() }];
+            let messages = vec![Message::user("private words")];
             Models::new(&home).complete(Complete { messages, ..Complete::default() }).await
         });
         Self { listener, outcome }

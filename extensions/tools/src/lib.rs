@@ -60,6 +60,7 @@ fn tools(confinement: Confinement) -> BTreeMap<&'static str, Entry> {
 }
 
 pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
+    message::Tray::clear_all(&home)?;
     let config = Config::watch(&home);
     let confinement = Confinement::choose(config.get().map_or(true, |it| it.exec.confine));
     let (kernel, jobs) = (module.client(), Jobs::default());

@@ -1,10 +1,11 @@
 //! The requests that go through the gate, whoever makes them.
 
 use futures_util::FutureExt;
+use kite_protocol::action::Act;
 use kite_protocol::channel::{QueueSend, Queued};
 use kite_protocol::rpc::{CallerKind, parse_params};
 use kite_protocol::tool::{Bearer, CallTool, Claim, ListTools, LoadSkill};
-use kite_protocol::{ChannelId, Request, RpcError};
+use kite_protocol::{ChannelId, ModuleId, Request, RpcError};
 use kite_sdk::link::Reply;
 use serde_json::value::RawValue;
 
@@ -24,6 +25,13 @@ impl Connection {
             (CallTool::METHOD, _) => None,
             (_, Some((_, LoadSkill::METHOD))) => {
                 return Err(RpcError::forbidden("load a skill with tool.call, as `skill:<name>`"));
+            }
+            (Act::METHOD, _) if self.is_tools_module() => {
+                let (kernel, act) = (self.kernel.clone(), parse_params(params)?);
+                return Ok(Some(Reply::Later(async move { kernel.act(act).await }.boxed())));
+            }
+            (Act::METHOD, _) | (_, Some((_, Act::METHOD))) => {
+                return Err(RpcError::forbidden("take an action with tool.call, as `message`"));
             }
             (_, Some((module, method))) => {
                 match self.kernel.gate.shelf().tool_at(&module, method)? {
@@ -49,8 +57,12 @@ impl Connection {
                 kernel.store.run(move |tx| id.map(|id| tx.session(&id)).transpose()).await?;
             let claim = session.flatten().and_then(|it| Some(Claim::in_session(&it.peer?, &it.id)));
             let content = kernel.vet_message(&request, claim, Some(&sender)).await?;
-            kernel.transact(move |work| work.queue_send(QueueSend { content, ..request })).await
+            kernel.send(QueueSend { content, ..request }).await
         }
+    }
+
+    fn is_tools_module(&self) -> bool {
+        self.caller.kind == CallerKind::Module && self.caller.id == ModuleId::tools()
     }
 
     fn list_tools(&self, ListTools { context, bearer }: ListTools) -> Result<Reply> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{FutureExt, TryFutureExt};
+use kite_protocol::action::GetAbilities;
 use kite_protocol::boot::{GenerateTokens, Token};
 use kite_protocol::channel::{MAX_CONTENT_BYTES, MessageReceived, QueueSend, Report};
 use kite_protocol::event::{ModuleReady, PUBLISH, Publish, Published, Subscribe, Unsubscribe};
@@ -56,6 +57,11 @@ impl Connection {
             RunHooks::METHOD => Ok(later(self.kernel.clone().run_hooks_for(parse_params(params)?))),
             QueueSend::METHOD if self.kernel.gate.shelf().has_hooks(Point::BeforeMessageSend) => {
                 Ok(later(self.send_past_hooks(parse_params(params)?)))
+            }
+            QueueSend::METHOD => Ok(later(self.kernel.send(parse_params(params)?))),
+            GetAbilities::METHOD => {
+                let (kernel, asked) = (self.kernel.clone(), parse_params(params)?);
+                Ok(later(async move { kernel.abilities(asked).await }))
             }
             ListQuestions::METHOD => now(&self.kernel.gate.approvals.questions()),
             ListAudit::METHOD => {
@@ -115,6 +121,9 @@ impl Connection {
             )));
         }
         let event_id = event_id.map(str::to_owned);
+        if !message.media.is_empty() {
+            return Ok(later(self.kernel.clone().receive_with_files(source, event_id, message)));
+        }
         Ok(later(self.kernel.transact(move |work| work.receive(&source, event_id, message))))
     }
 

@@ -1,16 +1,18 @@
 //! Hands a lane's letters to their channel, part by part, until each is sent or refused for good.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use kite_protocol::channel::{Deliver, Delivered, MessageSent, Retry};
 use kite_protocol::hook::Point;
+use kite_protocol::media::Media;
 use kite_protocol::{ErrorCode, ModuleId, PlatformId, RpcError};
 use kite_store::{Lane, Letter, Outgoing};
 
 use super::lanes::{Progress, Shift, Worker};
 use crate::Kernel;
-use crate::work::Result;
+use crate::work::{Effect, Result};
 
 /// A plugin may itself wait out several rate limits within one send.
 const SEND_TIME: Duration = Duration::from_secs(10 * 60);
@@ -42,7 +44,7 @@ impl Worker for Courier {
             tokio::time::sleep(outgoing.delay).await;
         }
         let (module, account) = self.sender(shift, &outgoing.letter).await?;
-        let request = request_for(&outgoing, account);
+        let request = request_for(&outgoing, account, &self.kernel.gate.home.outbox_files());
 
         match self.kernel.bus.call(&module, &request, SEND_TIME).await {
             // A channel that sends each message whole may return anything.
@@ -94,6 +96,7 @@ impl Courier {
             work.tell_hooks(Point::MessageSent, |work| {
                 (work.party_if_known(letter.ends_turn_of), sent)
             });
+            work.then(Effect::Discard(letter.media));
             Ok(work.tx.remove_letter(id)?)
         });
         recorded.await
@@ -122,6 +125,7 @@ impl Courier {
                 tracing::warn!("gave up a send to {}:{}: {error}", letter.channel, letter.chat.id);
                 let recorded = self.kernel.transact(move |work| {
                     work.tx.fail_letter(id, &error.message, FAILURES_KEPT)?;
+                    work.then(Effect::Discard(letter.media.clone()));
                     work.publish(&letter.failure(id, error.message, work.tx.now));
                     Ok(())
                 });
@@ -131,8 +135,9 @@ impl Courier {
     }
 }
 
-fn request_for(outgoing: &Outgoing, account: PlatformId) -> Deliver {
-    let Letter { channel, chat, content, media, reply_to, answers, .. } = outgoing.letter.clone();
+fn request_for(outgoing: &Outgoing, account: PlatformId, outbox: &Path) -> Deliver {
+    let Letter { channel, chat, content, media, buttons, reply_to, answers, .. } =
+        outgoing.letter.clone();
     Deliver {
         id: outgoing.id.to_string(),
         channel,
@@ -142,7 +147,8 @@ fn request_for(outgoing: &Outgoing, account: PlatformId) -> Deliver {
         thread: chat.thread,
         address: chat.address,
         content,
-        media,
+        media: media.into_iter().map(|it| Media { path: outbox.join(it.path), ..it }).collect(),
+        buttons,
         reply_to,
         answers,
         parts_sent: outgoing.parts_sent,

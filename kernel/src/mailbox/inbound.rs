@@ -1,8 +1,9 @@
 //! Takes a message in: once, through the gate, and onto disk.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use kite_protocol::channel::{MessageAdmitted, MessageReceived, Route};
+use kite_protocol::channel::{MessageAdmitted, MessageReceived, Quote, Route};
 use kite_protocol::event::Published;
 use kite_protocol::hook::Point;
 use kite_protocol::identity::PeerStatus;
@@ -14,6 +15,7 @@ use kite_store::{Lane, Standing};
 use super::command::Command;
 use crate::gate::{Ground, Place, Ruling};
 use crate::text::clip;
+use crate::tools::workspace;
 use crate::work::{Effect, Result, Work};
 
 /// Longer than any platform goes on offering a message.
@@ -21,6 +23,7 @@ const REPEAT_WINDOW: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_WAITING_TURNS: u64 = 1000;
 const OVERHEARD_MESSAGES: u32 = 30;
 const OVERHEARD_CHARACTERS: usize = 4096;
+const QUOTE_CHARACTERS: usize = 1000;
 const NAME_CHARACTERS: usize = 128;
 
 /// A message, with what the kernel knows of its sender.
@@ -114,9 +117,10 @@ impl Work<'_> {
         &mut self,
         source: &ModuleId,
         event_id: Option<String>,
-        arrival: Arrival,
+        mut arrival: Arrival,
     ) -> Result<()> {
         self.record_sender(&arrival)?;
+        arrival.message.quote = self.admitted_quote(&arrival.message)?;
         let session_id = self.session_for(&arrival)?;
         let (message, peer_identity) = (&arrival.message, arrival.sender.id.clone());
         if arrival.route.chat.is_group() && !message.mentioned {
@@ -124,6 +128,7 @@ impl Work<'_> {
                 peer_identity: peer_identity.clone(),
                 sender_name: message.sender_name.clone(),
                 content: clip(&message.content, OVERHEARD_CHARACTERS),
+                media: message.media.clone(),
             };
             self.tx.overhear(&session_id, &overheard, OVERHEARD_MESSAGES)?;
         } else {
@@ -131,10 +136,10 @@ impl Work<'_> {
         }
         self.tell_hooks(Point::MessageReceived, |work| {
             let Arrival { sender, agent, route, .. } = &arrival;
-            let from = Some(message.sender.clone());
-            (Some(work.party_on_route(sender, agent, route, &session_id, from)), message)
+            (Some(work.party_on_route(sender, agent, route, &session_id, Some(message))), message)
         });
-        let data = to_raw(&MessageAdmitted { message: arrival.message, session_id, peer_identity });
+        let (workspace, message) = (self.workspace_of(&arrival), arrival.message);
+        let data = to_raw(&MessageAdmitted { message, session_id, peer_identity, workspace });
         self.then(Effect::Publish {
             source: source.clone(),
             event_id,
@@ -142,6 +147,21 @@ impl Work<'_> {
             data,
         });
         Ok(())
+    }
+
+    /// A stranger's words reach no model, even when someone who may talk replies to them.
+    fn admitted_quote(&self, message: &MessageReceived) -> Result<Option<Quote>> {
+        let Some(quote) = message.quote.clone() else { return Ok(None) };
+        let is_admitted = match quote.sender.clone() {
+            _ if quote.own => true,
+            Some(sender) => self.examine(MessageReceived { sender, ..message.clone() })?.may_talk(),
+            None => false,
+        };
+        Ok(is_admitted.then(|| Quote { content: clip(&quote.content, QUOTE_CHARACTERS), ..quote }))
+    }
+
+    pub(super) fn workspace_of(&self, Arrival { agent, sender, route, .. }: &Arrival) -> PathBuf {
+        workspace(&self.gate.home, agent, &sender.id, Some(route))
     }
 
     fn queue_turn(&mut self, arrival: &Arrival, session_id: &SessionId) -> Result<()> {
@@ -160,6 +180,7 @@ impl Work<'_> {
             role: arrival.ruling.role.clone(),
             message: arrival.message.clone(),
             received_at: self.tx.now,
+            workspace: self.workspace_of(arrival),
             overheard: self.tx.take_overheard(session_id)?,
             stopped: false,
         };

@@ -40,13 +40,42 @@ impl Work<'_> {
         self.notify(&answer_to(&arrival.message, text))
     }
 
-    pub fn queue_send(&mut self, request: QueueSend) -> Result<Queued> {
-        let QueueSend { session_id, channel, account, to, thread, content, media, reply_to, key } =
-            request;
-        let key = key.map(|key| ("send", key));
-        if let Some(id) = key.as_ref().map(|key| self.tx.recall(key)).transpose()?.flatten() {
-            return Ok(Queued { id: id.to_string() });
+    /// Its files are the outbox's own copies.
+    pub(super) fn queue_send(&mut self, request: QueueSend) -> Result<Queued> {
+        if let Some(queued) = self.queued_before(&request)? {
+            return Ok(queued);
         }
+        let (key, letter) = (request.key.clone(), self.letter_for(request)?);
+        if !self.has_room_for(&letter)? {
+            let message =
+                format!("{MAX_WAITING_LETTERS} messages already wait for this chat; try later");
+            return Err(RpcError::over_limit(message));
+        }
+        let id = self.post(&letter)?;
+        if let Some(key) = key {
+            self.tx.remember(&("send", key), id, KEY_WINDOW)?;
+        }
+        Ok(Queued { id: id.to_string() })
+    }
+
+    pub(super) fn queued_before(&self, request: &QueueSend) -> Result<Option<Queued>> {
+        let id = request.key.as_ref().map(|key| self.tx.recall(&("send", key))).transpose()?;
+        Ok(id.flatten().map(|id| Queued { id: id.to_string() }))
+    }
+
+    pub(super) fn letter_for(&self, request: QueueSend) -> Result<Letter> {
+        let QueueSend {
+            session_id,
+            channel,
+            account,
+            to,
+            thread,
+            content,
+            media,
+            buttons,
+            reply_to,
+            key: _,
+        } = request;
         if content.trim().is_empty() && media.is_empty() {
             return Err(RpcError::invalid("there is nothing to send; give `content`"));
         }
@@ -70,16 +99,7 @@ impl Work<'_> {
             }
             _ => return Err(RpcError::invalid("give either `session_id`, or `channel` and `to`")),
         };
-        if !self.has_room_for(&letter)? {
-            let message =
-                format!("{MAX_WAITING_LETTERS} messages already wait for this chat; try later");
-            return Err(RpcError::over_limit(message));
-        }
-        let id = self.post(&Letter { media, reply_to, ..letter })?;
-        if let Some(key) = key {
-            self.tx.remember(&key, id, KEY_WINDOW)?;
-        }
-        Ok(Queued { id: id.to_string() })
+        Ok(Letter { media, buttons, reply_to, ..letter })
     }
 
     pub fn awaits_answer(&self, AwaitsAnswer(message): AwaitsAnswer) -> Result<bool> {

@@ -50,6 +50,8 @@ impl Work<'_> {
             content: task,
             message_id: None,
             media: Vec::new(),
+            reply_to: None,
+            quote: None,
             ..asking.message
         };
         let (id, session_id) = (new_turn_id()?, session.id.clone());

@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::lanes::{Progress, Shift, Worker};
 use super::outbound::answer_to;
+use super::typing::keep_typing;
 use crate::Kernel;
 use crate::gate::Ground;
 use crate::work::{Result, Work};
@@ -53,6 +54,7 @@ impl Worker for Turns {
         let time = if turn.stopped { STOPPED_TURN_TIME } else { TURN_TIME };
         let outcome = tokio::select! {
             outcome = kernel.bus.call(&module, &turn, time) => outcome,
+            never = keep_typing(&kernel.bus, &shift.lane, &turn), if !turn.stopped => match never {},
             stopped = self.stopped(shift, seq), if !turn.stopped => return stopped.map(|()| Progress::Made),
         };
         let answer = match outcome {
@@ -133,10 +135,8 @@ impl Work<'_> {
                     .profile(&arrival.agent)
                     .map_err(|it| RpcError::failed(it.to_string()))?;
                 let module = profile.module.clone().unwrap_or_else(ModuleId::conversation);
-                return Ok(Some((
-                    module,
-                    Waiting { seq, turn: Turn { role: arrival.ruling.role, ..turn } },
-                )));
+                let (workspace, role) = (self.workspace_of(&arrival), arrival.ruling.role);
+                return Ok(Some((module, Waiting { seq, turn: Turn { role, workspace, ..turn } })));
             }
             self.finish_turn(seq, turn, Answer::default())?;
         }

@@ -9,4 +9,4 @@ mod record;
 
 pub use self::call::Call;
 pub use self::hooks::hook_data;
-pub use self::party::{Party, Principal};
+pub use self::party::{Party, Principal, workspace};

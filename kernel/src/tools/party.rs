@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use kite_home::Home;
-use kite_protocol::channel::Route;
+use kite_protocol::channel::{MessageReceived, Route};
 use kite_protocol::rpc::to_raw;
 use kite_protocol::tool::{Claim, Context, SessionRef};
-use kite_protocol::{Account, AgentId, ChannelId, PeerId, PlatformId, RpcError, SessionId};
+use kite_protocol::{Account, AgentId, ChannelId, PeerId, RpcError, SessionId};
 use kite_store::Standing;
 use sha2::{Digest, Sha256};
 
@@ -79,19 +79,18 @@ impl Work<'_> {
         agent: &AgentId,
         route: &Route,
         session: &SessionId,
-        sender: Option<PlatformId>,
+        message: Option<&MessageReceived>,
     ) -> Party {
         let Party { mut context, rights } = self.party_at(peer, Place::of(agent, route));
-        if route.chat.is_group() {
-            context.workspace = group_workspace(&self.gate.home, agent, route);
-        }
+        context.workspace = workspace(&self.gate.home, agent, &peer.id, Some(route));
+        context.sender = message.map(|message| message.sender.clone());
+        context.message_id = message.and_then(|message| message.message_id.clone());
         let (chat, session) = (Some(route.chat.clone()), Some(SessionRef { id: session.clone() }));
-        Party { context: Context { chat, session, sender, ..context }, rights }
+        Party { context: Context { chat, session, ..context }, rights }
     }
 
     fn party_at(&self, peer: &Standing, place: Place) -> Party {
         let rights = self.gate.rights(peer, place);
-        let people = self.gate.home.workspace().join(place.agent.as_str()).join("people");
         let context = Context {
             peer_identity: peer.id.clone(),
             agent_identity: place.agent.clone(),
@@ -102,7 +101,8 @@ impl Work<'_> {
             chat: None,
             session: None,
             sender: None,
-            workspace: people.join(peer.id.as_str()),
+            message_id: None,
+            workspace: workspace(&self.gate.home, place.agent, &peer.id, None),
         };
         Party { context, rights }
     }
@@ -114,12 +114,10 @@ impl Work<'_> {
         let session = self.tx.session(id)?.filter(|_| is_theirs).ok_or_else(|| {
             RpcError::forbidden(format!("`{id}` is not one of {}'s sessions", peer.id))
         })?;
-        let (route, sender) =
-            match self.tx.running_turn(id)?.filter(|it| it.peer_identity == peer.id) {
-                Some(turn) => (turn.message.route(), Some(turn.message.sender)),
-                None => (session.route, None),
-            };
-        Ok(self.party_on_route(peer, &session.agent, &route, id, sender))
+        let turn = self.tx.running_turn(id)?.filter(|it| it.peer_identity == peer.id);
+        let message = turn.as_ref().map(|turn| &turn.message);
+        let route = message.map_or(session.route, MessageReceived::route);
+        Ok(self.party_on_route(peer, &session.agent, &route, id, message))
     }
 
     fn claimed_peer(&self, principal: &Principal, claimed: Option<&str>) -> Result<Standing> {
@@ -142,10 +140,13 @@ impl Work<'_> {
     }
 }
 
-/// A platform's ids can hold anything, so the folder is named by their digest.
-fn group_workspace(home: &Home, agent: &AgentId, route: &Route) -> PathBuf {
-    let Route { channel, account, chat } = route;
+/// The group's folder if `route` is in one, and otherwise the person's.
+pub fn workspace(home: &Home, agent: &AgentId, peer: &PeerId, route: Option<&Route>) -> PathBuf {
+    let folder = home.workspace().join(agent.as_str());
+    let Some(Route { channel, account, chat }) = route.filter(|route| route.chat.is_group()) else {
+        return folder.join("people").join(peer.as_str());
+    };
+    // A platform's ids can hold anything, so the folder is named by their digest.
     let digest = Sha256::digest(to_raw(&(channel, account, &chat.id, &chat.thread)).get());
-    let name = format!("{channel}-{}", hex::encode(&digest[..12]));
-    home.workspace().join(agent.as_str()).join("groups").join(name)
+    folder.join("groups").join(format!("{channel}-{}", hex::encode(&digest[..12])))
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use kite_protocol::channel::{Chat, MessageFailed, Route};
+use kite_protocol::media::Media;
 use kite_protocol::tool::Claim;
 use kite_protocol::{ChannelId, PlatformId, Timestamp};
 use kite_sqlite::Json;
@@ -17,7 +18,9 @@ pub struct Letter {
     pub account: Option<PlatformId>,
     pub chat: Chat,
     pub content: String,
-    pub media: Vec<serde_json::Value>,
+    /// With paths from the outbox's folder.
+    pub media: Vec<Media>,
+    pub buttons: Vec<String>,
     pub reply_to: Option<PlatformId>,
     pub answers: Option<PlatformId>,
     /// Whose turn it ends.
@@ -32,6 +35,7 @@ impl Letter {
             chat,
             content,
             media: Vec::new(),
+            buttons: Vec::new(),
             reply_to: None,
             answers: None,
             ends_turn_of: None,
@@ -135,6 +139,12 @@ impl Tx<'_> {
 
     pub fn outbox_size(&self) -> Result<u64> {
         self.count("SELECT count(*) FROM outbox WHERE failed_at IS NULL", [])
+    }
+
+    /// The files of all the letters that wait.
+    pub fn enclosed_files(&self) -> Result<Vec<Media>> {
+        let sql = "SELECT value FROM outbox, json_each(letter, '$.media') WHERE failed_at IS NULL";
+        Ok(self.values(sql, [])?.into_iter().map(|Json(media)| media).collect())
     }
 
     pub fn outbox_lanes(&self) -> Result<Vec<Lane>> {

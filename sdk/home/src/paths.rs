@@ -126,6 +126,11 @@ impl Home {
         self.data().join("audit.db")
     }
 
+    /// Copies of the files that wait to be sent.
+    pub fn outbox_files(&self) -> PathBuf {
+        self.data().join("outbox")
+    }
+
     pub fn module_data(&self, module: &ModuleId) -> PathBuf {
         self.data().join("modules").join(module.as_str())
     }

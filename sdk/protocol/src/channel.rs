@@ -1,17 +1,22 @@
 //! Messages in, replies out, and the state of each bot account.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use crate::media::Media;
 use crate::{
     AgentId, ChannelId, Done, PeerId, PlatformId, RpcError, SessionId, Timestamp, event, request,
 };
 
 /// The most text that one message or reply may hold.
 pub const MAX_CONTENT_BYTES: usize = 1 << 20;
+/// Under one message.
+pub const MAX_BUTTONS: usize = 20;
+/// A press must carry its label back, and Telegram gives it 64 bytes.
+pub const MAX_LABEL_BYTES: usize = 56;
 
 pub struct Command {
     pub name: &'static str,
@@ -85,11 +90,14 @@ pub struct MessageReceived {
     pub message_id: Option<PlatformId>,
     pub content: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub media: Vec<Value>,
+    pub media: Vec<Media>,
     /// Whether it mentions the bot or replies to it.
     #[serde(default)]
     pub mentioned: bool,
     pub reply_to: Option<PlatformId>,
+    /// What the message that it replies to says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Quote>,
     /// The agent that should answer. Defaults to `main`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentId>,
@@ -109,8 +117,13 @@ impl MessageReceived {
             media: Vec::new(),
             mentioned: false,
             reply_to: None,
+            quote: None,
             agent: None,
         }
+    }
+
+    pub fn add_line(&mut self, line: &str) {
+        self.content = format!("{}\n{line}", self.content).trim_start().to_owned();
     }
 
     /// Where it came from, with the defaults filled in.
@@ -123,6 +136,22 @@ impl MessageReceived {
     }
 }
 
+/// The kernel drops the quoted words of someone who may not talk in that chat.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quote {
+    pub content: String,
+    /// Who wrote them.
+    pub sender: Option<PlatformId>,
+    /// Whether this bot did.
+    #[serde(default)]
+    pub own: bool,
+}
+
+/// Asks whether a message would reach an agent, and so whether its files are worth fetching.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Admits(pub MessageReceived);
+request!(Admits, "channel.admits" => bool);
+
 /// A received message as subscribers get it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MessageAdmitted {
@@ -130,6 +159,7 @@ pub struct MessageAdmitted {
     pub message: MessageReceived,
     pub session_id: SessionId,
     pub peer_identity: PeerId,
+    pub workspace: PathBuf,
 }
 event!(MessageAdmitted, "channel.message.received");
 
@@ -146,6 +176,17 @@ pub struct Route {
     pub chat: Chat,
 }
 
+/// A turn is slow. It is repeated every few seconds, and comes once more when the turn has ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Typing {
+    #[serde(flatten)]
+    pub route: Route,
+    /// The message that waits for its answer.
+    pub answers: Option<PlatformId>,
+    pub active: bool,
+}
+event!(Typing, "channel.typing");
+
 /// Queues a message, for a session or else for `channel` and `to`. Answered once it is on disk.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -155,14 +196,26 @@ pub struct QueueSend {
     pub account: Option<PlatformId>,
     pub to: Option<PlatformId>,
     pub thread: Option<PlatformId>,
-    pub content: String,
     #[serde(default)]
-    pub media: Vec<Value>,
+    pub content: String,
+    /// The kernel copies each, so the caller may remove it once this is answered.
+    #[serde(default)]
+    pub media: Vec<Media>,
+    /// Labels. A press comes back as a message with that text.
+    #[serde(default)]
+    pub buttons: Vec<String>,
     pub reply_to: Option<PlatformId>,
     /// A repeated key sends nothing, and returns the first id.
     pub key: Option<String>,
 }
 request!(QueueSend, "channel.send" => Queued);
+
+impl QueueSend {
+    /// Whether it is only text, which any channel can send.
+    pub fn is_plain(&self) -> bool {
+        self.media.is_empty() && self.buttons.is_empty()
+    }
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Queued {
@@ -183,7 +236,9 @@ pub struct Deliver {
     pub address: Option<PlatformId>,
     pub content: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub media: Vec<Value>,
+    pub media: Vec<Media>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buttons: Vec<String>,
     /// The message to show this as a reply to.
     pub reply_to: Option<PlatformId>,
     /// The message that this answers, whether or not it should be shown as a reply.

@@ -3,6 +3,7 @@
 //! A call's parameters are a type that implements [`Request`], which ties it to its method name and
 //! its result. An event's data implements [`Event`] in the same way.
 
+pub mod action;
 pub mod boot;
 pub mod channel;
 pub mod event;
@@ -10,6 +11,7 @@ pub mod hook;
 pub mod identity;
 mod ids;
 pub mod launcher;
+pub mod media;
 pub mod model;
 pub mod oversight;
 pub mod registry;

@@ -1,5 +1,6 @@
 //! The model module's methods.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,8 @@ pub enum Message {
     },
     User {
         content: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pictures: Vec<Picture>,
     },
     Assistant(Speech),
     /// One follows for each call that the model has made.
@@ -53,17 +56,33 @@ pub enum Message {
 }
 
 impl Message {
+    pub fn user(content: impl Into<String>) -> Self {
+        Self::User { content: content.into(), pictures: Vec::new() }
+    }
+
     pub fn assistant(content: impl Into<String>) -> Self {
         Self::Assistant(Speech { content: content.into(), ..Speech::default() })
     }
 
     pub fn content(&self) -> &str {
         let (Self::System { content }
-        | Self::User { content }
+        | Self::User { content, .. }
         | Self::Assistant(Speech { content, .. })
         | Self::Tool { content, .. }) = self;
         content
     }
+
+    pub fn pictures(&self) -> &[Picture] {
+        if let Self::User { pictures, .. } = self { pictures } else { &[] }
+    }
+}
+
+/// A JPEG, PNG, GIF or WebP file. One that cannot be shown is left out, and the model is told.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Picture {
+    pub folder: PathBuf,
+    /// From `folder`, which no link leads out of.
+    pub path: PathBuf,
 }
 
 /// A model's message. It has content or calls, or both.

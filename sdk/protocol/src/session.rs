@@ -1,8 +1,11 @@
 //! Sessions, and the turns that the kernel gives to an agent module.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::channel::{MessageReceived, Route};
+use crate::media::Media;
 use crate::tool::Claim;
 use crate::{
     AgentId, Done, PeerId, PlatformId, Role, SessionId, Timestamp, TurnId, event, request,
@@ -35,6 +38,9 @@ pub struct Turn {
     pub role: Role,
     pub message: MessageReceived,
     pub received_at: Timestamp,
+    /// Where the paths of its attachments start.
+    #[serde(default)]
+    pub workspace: PathBuf,
     /// What those who may talk said in the group since the last turn, oldest first.
     #[serde(default)]
     pub overheard: Vec<Overheard>,
@@ -49,6 +55,8 @@ pub struct Overheard {
     pub peer_identity: PeerId,
     pub sender_name: Option<String>,
     pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -128,6 +128,9 @@ pub struct Context {
     pub session: Option<SessionRef>,
     /// The peer's id on the platform. Set during their turn.
     pub sender: Option<PlatformId>,
+    /// The message that began that turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_id: Option<PlatformId>,
     /// One for each agent and person, or agent and group or thread. It exists.
     pub workspace: PathBuf,
 }

@@ -6,11 +6,11 @@ use super::*;
 use crate::round::{for_history, tests::round};
 
 fn window(history: &[Placed], budget: usize) -> Vec<Message> {
-    in_turns(super::window(history, budget, |_| true))
+    in_turns(super::window(history, budget, Path::new(""), |_| true))
 }
 
 fn words((author, text): (Author, String)) -> Entry {
-    Entry::Words(Words { author, text })
+    Entry::Words(Words::new(author, text, &[]))
 }
 
 fn text() -> impl Strategy<Value = String> {
@@ -94,7 +94,7 @@ proptest! {
 
     #[test]
     fn no_name_or_text_forges_a_speaker(author in speaker(), text in text(), budget in budget()) {
-        let line = Words { author, text }.render(budget);
+        let line = Words::new(author, text, &[]).render(budget);
         let has_break = line.contains(['\n', '\r', '\u{2028}']);
         prop_assert!(!has_break);
         prop_assert_eq!(&serde_json::from_str::<Value>(&line).unwrap()["from"], "eve");

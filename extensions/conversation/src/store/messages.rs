@@ -23,21 +23,23 @@ pub fn append_to(
         "SELECT ends_at FROM messages WHERE session = ? ORDER BY starts_at DESC LIMIT 1",
     )?;
     let start: usize = last.query_one([session], |row| row.get(0)).optional()?.unwrap_or(0);
-    let (author, text) = match entry {
-        Entry::Words(Words { author, text }) => (Some(Json(author)), text.clone()),
-        Entry::Round(round) => (None, to_raw(round).to_string()),
+    let (author, text, pictures) = match entry {
+        Entry::Words(Words { author, text, pictures }) => {
+            (Some(Json(author)), text.clone(), pictures.as_slice())
+        }
+        Entry::Round(round) => (None, to_raw(round).to_string(), [].as_slice()),
     };
     sql.prepare_cached(
-        "INSERT INTO messages (session, starts_at, ends_at, turn, author, text)
-         VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO messages (session, starts_at, ends_at, turn, author, text, pictures)
+         VALUES (?, ?, ?, ?, ?, ?, ?)",
     )?
-    .execute(params![session, start, start + entry.weight(), turn, author, text])
+    .execute(params![session, start, start + entry.weight(), turn, author, text, Json(pictures)])
     .map(drop)
 }
 
 const LEADING_UP_TO: &str = "
     WITH question AS (SELECT max(starts_at) AS place FROM messages WHERE turn = ?2)
-    SELECT starts_at, author, text FROM question, messages
+    SELECT starts_at, author, text, pictures FROM question, messages
     WHERE session = ?1 AND starts_at BETWEEN place - ?3 AND place
     ORDER BY starts_at";
 
@@ -55,7 +57,8 @@ pub fn latest(
     rounds: bool,
 ) -> Result<Vec<Placed>> {
     let mut select = sql.prepare_cached(
-        "SELECT starts_at, author, text FROM messages WHERE session = ? AND (? OR author NOT NULL)
+        "SELECT starts_at, author, text, pictures FROM messages
+         WHERE session = ? AND (? OR author NOT NULL)
          ORDER BY starts_at DESC LIMIT ?",
     )?;
     select.query_map(params![session, rounds, limit], read)?.collect()
@@ -63,7 +66,9 @@ pub fn latest(
 
 fn read(row: &Row) -> Result<Placed> {
     let entry = match row.get(1)? {
-        Some(Json(author)) => Entry::Words(Words { author, text: row.get(2)? }),
+        Some(Json(author)) => {
+            Entry::Words(Words { author, text: row.get(2)?, pictures: row.get::<_, Json<_>>(3)?.0 })
+        }
         None => Entry::Round(row.get::<_, Json<_>>(2)?.0),
     };
     Ok(Placed { starts_at: row.get(0)?, entry })
@@ -106,7 +111,7 @@ mod tests {
         sql.execute_batch(&format!(
             "PRAGMA foreign_keys = OFF;
              WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {messages})
-             INSERT INTO messages SELECT 's', i * 100, i * 100 + 100, i, '', '' FROM n"
+             INSERT INTO messages SELECT 's', i * 100, i * 100 + 100, i, '', '', '' FROM n"
         ))
         .unwrap();
         let mut select = sql.prepare(LEADING_UP_TO).unwrap();

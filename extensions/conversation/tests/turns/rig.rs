@@ -145,7 +145,7 @@ impl Call {
         self.outcome.send(Ok(Completion { speech, model: "m".into(), usage })).unwrap();
         let shown = |message| match message {
             Message::System { .. } => None,
-            Message::User { content } => Some(content),
+            Message::User { content, .. } => Some(content),
             other => Some(format!("> {}", other.content())),
         };
         self.request.messages.into_iter().filter_map(shown).collect()
@@ -172,6 +172,7 @@ pub fn says(peer: &str, text: &str) -> Turn {
             text.into(),
         ),
         received_at: NOON,
+        workspace: "/workspace".into(),
         overheard: Vec::new(),
         stopped: false,
     }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 pub use self::edit::Edit;
 pub use self::list::List;
 pub use self::patch::ApplyPatch;
-pub use self::place::Place;
+pub use self::place::{Place, about, open_file};
 pub use self::read::Read;
 use self::transaction::Transaction;
 use crate::tool::{Call, Result, Tool};

@@ -97,7 +97,7 @@ impl Tool for Tell {
         let (module, content) = (agent_module(&call)?, self.message);
         let (session_id, note) =
             (Some(id.clone()), Note { session_id: id, content: content.clone() });
-        message::send(&call, QueueSend { session_id, content, ..QueueSend::default() }).await?;
+        message::queue(&call, QueueSend { session_id, content, ..QueueSend::default() }).await?;
 
         // This session's history has the call itself. An error would get the words sent twice.
         if reach::current(&call.context) != Some(&note.session_id)

@@ -11,7 +11,9 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use kite_protocol::RpcError;
+use kite_protocol::media::MAX_FILE_BYTES;
 use kite_protocol::tool::ToolOutput;
+use percent_encoding::percent_decode_str;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Response, redirect};
 use schemars::JsonSchema;
@@ -26,9 +28,17 @@ use crate::tool::{Call, MAX_RESULT_BYTES, Result, Tool, blocking, failed, head};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 5;
-const MAX_BODY_BYTES: usize = 2 << 20;
 const MAX_URL_BYTES: usize = 8 << 10;
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; Kite/", env!("CARGO_PKG_VERSION"), ")");
+
+struct Wanted {
+    types: &'static str,
+    /// The most that is read.
+    bytes: usize,
+}
+
+const PAGE: Wanted = Wanted { types: "text/markdown, text/html;q=0.9, */*;q=0.5", bytes: 2 << 20 };
+const FILE: Wanted = Wanted { types: "*/*", bytes: MAX_FILE_BYTES as usize + 1 };
 
 /// Fetch a public web page as readable text.
 #[derive(Deserialize, JsonSchema)]
@@ -45,9 +55,7 @@ impl Tool for Fetch {
         let url = Url::parse(self.url.trim()).map_err(|error| {
             RpcError::invalid(format!("`url` is no address ({error}); start it with https://"))
         })?;
-        let config = call.config()?;
-        let page = tokio::time::timeout(TIME_LIMIT, download(url, &config.web_fetch)).await;
-        let mut page = page.map_err(|_| RpcError::timeout("the site", TIME_LIMIT))??;
+        let mut page = download(url, &PAGE, &call.config()?.web_fetch).await?;
         let read = move || Ok((page.text(self.extract_mode).map_err(failed)?, page));
         let (text, Page { url, is_cut, .. }) = blocking(read).await?;
 
@@ -64,12 +72,30 @@ impl Tool for Fetch {
     }
 }
 
-async fn download(mut url: Url, config: &FetchConfig) -> Result<Page> {
+/// A file's name, and its bytes up to just past the limit.
+pub async fn download_file(url: Url, config: &FetchConfig) -> Result<(String, Vec<u8>)> {
+    let Page { url, kind, body, .. } = download(url, &FILE, config).await?;
+    let last = url.path_segments().and_then(|mut all| all.next_back()).unwrap_or_default();
+    let mut name = percent_decode_str(last).decode_utf8_lossy().into_owned();
+    if mime_guess::from_path(&name).is_empty()
+        && let Some(kind) = kind
+    {
+        name = format!("{name}.{}", kind.subtype());
+    }
+    Ok((name, body))
+}
+
+async fn download(url: Url, wanted: &Wanted, config: &FetchConfig) -> Result<Page> {
+    let page = tokio::time::timeout(TIME_LIMIT, follow(url, wanted, config)).await;
+    page.map_err(|_| RpcError::timeout("the site", TIME_LIMIT))?
+}
+
+async fn follow(mut url: Url, wanted: &Wanted, config: &FetchConfig) -> Result<Page> {
     for _ in 0..=MAX_REDIRECTS {
-        let response = get(&url, config).await?;
+        let response = get(&url, wanted.types, config).await?;
         let location = response.headers().get(LOCATION);
         let Some(location) = location.filter(|_| response.status().is_redirection()) else {
-            return read(url, response).await;
+            return read(url, response, wanted.bytes).await;
         };
         let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
         url = next.map_err(|error| failed(format!("{url} redirects to no address: {error}")))?;
@@ -77,7 +103,7 @@ async fn download(mut url: Url, config: &FetchConfig) -> Result<Page> {
     Err(failed(format!("the site redirects more than {MAX_REDIRECTS} times")))
 }
 
-async fn get(url: &Url, config: &FetchConfig) -> Result<Response> {
+async fn get(url: &Url, accepted: &str, config: &FetchConfig) -> Result<Response> {
     let addresses = resolve(url, config).await?;
     let host = url.host_str().unwrap_or_default().to_owned();
     // Building a client reads the system's certificates.
@@ -87,7 +113,6 @@ async fn get(url: &Url, config: &FetchConfig) -> Result<Response> {
         let builder = reqwest::Client::builder().redirect(redirect::Policy::none());
         builder.resolve_to_addrs(&host, &addresses).user_agent(USER_AGENT).build().map_err(cause)
     });
-    let accepted = "text/markdown, text/html;q=0.9, */*;q=0.5";
     client.await?.get(url.clone()).header(ACCEPT, accepted).send().await.map_err(cause)
 }
 
@@ -118,19 +143,19 @@ async fn resolve(url: &Url, config: &FetchConfig) -> Result<Vec<SocketAddr>> {
     Ok(addresses)
 }
 
-async fn read(url: Url, mut response: Response) -> Result<Page> {
+async fn read(url: Url, mut response: Response, limit: usize) -> Result<Page> {
     if !response.status().is_success() {
         return Err(failed(format!("{url} answered {}", response.status())));
     }
     let kind = response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok()?.parse().ok());
     let mut body = Vec::new();
-    while body.len() < MAX_BODY_BYTES
+    while body.len() < limit
         && let Some(chunk) = response.chunk().await.map_err(cause)?
     {
         body.extend_from_slice(&chunk);
     }
-    body.truncate(MAX_BODY_BYTES);
-    Ok(Page { url, kind, is_cut: body.len() == MAX_BODY_BYTES, body })
+    body.truncate(limit);
+    Ok(Page { url, kind, is_cut: body.len() == limit, body })
 }
 
 fn cause(error: reqwest::Error) -> RpcError {
