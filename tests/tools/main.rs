@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod approvals;
+mod attachments;
 mod gate;
 mod hooks;
 mod own;

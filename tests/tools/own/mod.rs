@@ -3,6 +3,7 @@
 mod confinement;
 mod exec;
 mod files;
+mod message;
 mod sessions;
 mod web;
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Caller, Stage};
 
 /// The person, in the session that was begun last.
-async fn in_newest<'a>(stage: &'a Stage, peer: &str) -> Caller<'a> {
+pub async fn in_newest<'a>(stage: &'a Stage, peer: &str) -> Caller<'a> {
     let id = &stage.kite.call("session.list", json!({})).await["sessions"][0]["id"];
     Caller { stage, context: json!({ "peer_identity": peer, "session": { "id": id } }) }
 }

@@ -27,7 +27,7 @@ fn answer(request: &Request) -> Response {
 }
 
 /// Its port, and what it has been asked for.
-async fn site() -> (u16, Log<String>) {
+pub async fn site() -> (u16, Log<String>) {
     let (listener, asked) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Log::new("requests"));
     let (port, log) = (listener.local_addr().unwrap().port(), asked.clone());
     let routes = axum::Router::new().fallback(async move |request: Request| {
@@ -38,7 +38,7 @@ async fn site() -> (u16, Log<String>) {
     (port, asked)
 }
 
-fn allow(kite: &Kite, port: u16) {
+pub fn allow(kite: &Kite, port: u16) {
     let hosts = [format!("127.0.0.1:{port}"), format!("localhost:{port}")];
     kite.write(CONFIG, json!({ "web_fetch": { "private_hosts": hosts } }));
 }

@@ -81,7 +81,7 @@ proptest! {
     fn a_window_fits_and_ends_with_the_question(history in history(), budget in budget()) {
         let messages = window(&history, budget);
         prop_assert!(messages.iter().map(|message| message.content().len()).sum::<usize>() <= budget);
-        let question = history.last().unwrap().entry.messages(budget.min(LONGEST_MESSAGE));
+        let question = history.last().unwrap().entry.messages(budget.min(LONGEST_MESSAGE), Path::new(""));
         prop_assert!(messages.last().unwrap().content().ends_with(question[0].content()));
     }
 

@@ -31,6 +31,7 @@ pub(super) struct BotState {
     pub guilds: BTreeSet<u64>,
     pub channels: HashMap<u64, ChannelState>,
     pub files: Vec<Bytes>,
+    pub downloads: Vec<String>,
     pub commands: Vec<Value>,
     pub interactions: HashMap<String, Interaction>,
     pub messages_by_nonce: HashMap<String, Value>,
@@ -58,6 +59,7 @@ impl Bot {
             guilds: BTreeSet::new(),
             channels: HashMap::new(),
             files: Vec::new(),
+            downloads: Vec::new(),
             commands: Vec::new(),
             interactions: HashMap::new(),
             messages_by_nonce: HashMap::new(),
@@ -144,6 +146,11 @@ impl Bot {
     /// Every answered REST call, refused ones included.
     pub fn calls(&self) -> Log<Call> {
         self.0.read(|bot| bot.calls.clone())
+    }
+
+    /// The names of the attachments that have been fetched.
+    pub fn downloads(&self) -> Vec<String> {
+        self.0.read(|bot| bot.downloads.clone())
     }
 
     /// The names of the bot's global commands.

@@ -84,8 +84,10 @@ async fn read_params(uri: &Uri, headers: &HeaderMap, body: Bytes) -> Answer<Para
 
 async fn download(
     State(service): State<Arc<Service>>,
-    Path((bot, index, _name)): Path<(String, usize, String)>,
+    Path((bot, index, name)): Path<(String, usize, String)>,
 ) -> Answer<Bytes> {
-    let file = service.bot(&bot).and_then(|bot| bot.0.read(|bot| bot.files.get(index).cloned()));
+    let bot = service.bot(&bot).ok_or_else(|| Refusal::status(404))?;
+    bot.0.update(|bot| bot.downloads.push(name));
+    let file = bot.0.read(|bot| bot.files.get(index).cloned());
     file.ok_or_else(|| Refusal::status(404))
 }

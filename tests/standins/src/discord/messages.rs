@@ -8,17 +8,20 @@ use serde_json::{Value, json};
 use super::bot::BotState;
 use super::refusal::{Answer, Refusal};
 use super::sessions::intent;
-use super::{Channel, User, now, snowflake};
+use super::{Channel, User, components, now, snowflake};
 use crate::Upload;
 use crate::params::Params;
 
 const MAX_CONTENT_CHARS: usize = 2000;
 const MAX_NONCE_CHARS: usize = 25;
+/// For a bot in a server without boosts.
+const MAX_UPLOAD_BYTES: usize = 10 << 20;
 const REPLY_TYPE: u8 = 19;
 
 /// A message, or an edit of one, that Discord took.
 #[derive(Clone, Debug, Serialize)]
 pub struct Sent {
+    /// With the text in its components.
     pub text: String,
     pub channel: u64,
     pub message_id: u64,
@@ -30,6 +33,8 @@ pub struct Sent {
     /// Null when the bot set none, which lets every mention in the text ping.
     pub allowed_mentions: Value,
     pub uploads: Vec<Upload>,
+    /// The label and the `custom_id` of each.
+    pub buttons: Vec<(String, String)>,
     pub params: Value,
     #[serde(skip)]
     pub at: Instant,
@@ -93,6 +98,7 @@ impl BotState {
         let content_type = match name.rsplit('.').next() {
             Some("png") => "image/png",
             Some("jpg" | "jpeg") => "image/jpeg",
+            Some("ogg") => "audio/ogg",
             Some("txt") => "text/plain",
             _ => "application/octet-stream",
         };
@@ -151,6 +157,9 @@ impl BotState {
         let (id, me) = (snowflake(), self.user.clone());
         let message =
             self.post(channel, Draft { id, author: &me, text, reply_to, uploads: &params.uploads });
+        if let Some(components) = params.fields.get("components") {
+            self.message(channel, id)?["components"] = components.clone();
+        }
         self.messages_by_nonce.extend(nonce.map(|nonce| (nonce, message.clone())));
         self.record(describe(Sent { reply_to, ..Sent::new(channel, id, text, params) }));
         Ok(message)
@@ -193,7 +202,7 @@ impl BotState {
 impl Sent {
     fn new(channel: &Channel, message_id: u64, text: &str, params: &Params) -> Self {
         Self {
-            text: text.to_owned(),
+            text: text.to_owned() + &components::text(&params.fields),
             channel: channel.id,
             message_id,
             reply_to: None,
@@ -202,6 +211,7 @@ impl Sent {
             is_ephemeral: false,
             allowed_mentions: params.fields["allowed_mentions"].clone(),
             uploads: params.uploads.clone(),
+            buttons: components::buttons(&params.fields),
             params: params.fields.clone(),
             at: Instant::now(),
         }
@@ -213,6 +223,10 @@ fn checked_content(params: &Params) -> Answer<&str> {
     if text.chars().count() > MAX_CONTENT_CHARS {
         return Err(Refusal::too_long("content", MAX_CONTENT_CHARS));
     }
+    if params.uploads.iter().any(|upload| upload.bytes.len() > MAX_UPLOAD_BYTES) {
+        return Err(Refusal::new(413, 40005, "Request entity too large"));
+    }
+    components::check(&params.fields)?;
     let has = |field| params.fields[field].as_array().is_some_and(|list| !list.is_empty());
     if text.trim().is_empty() && params.uploads.is_empty() && !has("embeds") && !has("components") {
         return Err(Refusal::new(400, 50006, "Cannot send an empty message"));

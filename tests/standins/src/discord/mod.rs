@@ -13,9 +13,11 @@
 //! # }
 //! ```
 
+mod actions;
 mod bot;
 mod channel;
 mod commands;
+mod components;
 mod gateway;
 mod http;
 mod incoming;

@@ -98,8 +98,16 @@ impl BotState {
                 self.channels.entry(channel.id).and_modify(|it| drop(it.messages.remove(&id)));
                 Ok(Value::Null)
             }
-            ("PUT" | "DELETE", ["messages", id, "reactions", _, "@me"]) => {
-                self.message(channel, parse_id(id)?).map(|_| Value::Null)
+            ("PUT" | "DELETE", ["messages", id, "reactions", emoji, "@me"]) => {
+                self.react(channel, parse_id(id)?, emoji, verb == "PUT")
+            }
+            ("PUT" | "DELETE", ["pins", id] | ["messages", "pins", id]) => {
+                self.pin(channel, parse_id(id)?, verb == "PUT")
+            }
+            ("GET", ["pins"]) => Ok(self.pins(channel)),
+            ("POST", ["threads"]) => self.open_thread(channel, None, params),
+            ("POST", ["messages", id, "threads"]) => {
+                self.open_thread(channel, Some(parse_id(id)?), params)
             }
             _ => Err(Refusal::status(404)),
         }

@@ -9,7 +9,7 @@ use super::dialect::{
     Dialect, Refusal, header, items, pieces, refuse, streamed, texts, unknown_key,
 };
 use super::tools::{self, is_plain, new_id, strings};
-use super::{Message, Model, Provider, Role, Tool, Usage};
+use super::{Message, Model, Provider, Role, Tool, Usage, pictures};
 
 const PARAMETERS: &str = "cache_control container inference_geo max_tokens messages metadata \
     model output_config service_tier stop_sequences stream system temperature thinking \
@@ -159,5 +159,10 @@ fn read_message((index, message): (usize, &Value)) -> Result<Vec<Message>, Refus
     if texts.iter().any(|text| text.trim().is_empty()) {
         return invalid("text content blocks must contain non-whitespace text");
     }
-    Ok(tools::after_results(results, Message { role, text: texts.join("\n"), calls }))
+    let pictures = blocks("image").map(|block| &block["source"]).map(|source| {
+        let data = source["data"].as_str().filter(|_| source["type"] == "base64");
+        pictures::read(source["media_type"].as_str().or(Some("")), data)
+    });
+    let pictures = pictures.collect::<Result<_, _>>()?;
+    Ok(tools::after_results(results, Message { role, text: texts.join("\n"), calls, pictures }))
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Refusal, header, items, refuse, texts, unknown_key};
 use super::tools::{self, strings};
-use super::{Message, Model, Provider, Role, Tool, Usage};
+use super::{Message, Model, Provider, Role, Tool, Usage, pictures};
 
 /// Google's APIs take each name in both spellings.
 const PARAMETERS: &str = "contents model tools cachedContent cached_content generationConfig \
@@ -130,8 +130,13 @@ fn read_parts(role: Role, content: &Value) -> Result<Vec<Message>, Refusal> {
         calls: strings([&result["name"]]),
         ..Message::new(Role::Tool, texts(&result["response"]["content"]).concat())
     });
+    let pictures = of_kind("inlineData").chain(of_kind("inline_data")).map(|blob| {
+        let declared = blob["mimeType"].as_str().or(blob["mime_type"].as_str());
+        pictures::read(declared.or(Some("")), blob["data"].as_str())
+    });
+    let pictures = pictures.collect::<Result<_, _>>()?;
     Ok(tools::after_results(
         results.collect(),
-        Message { role, text: texts(parts).join("\n"), calls },
+        Message { role, text: texts(parts).join("\n"), calls, pictures },
     ))
 }

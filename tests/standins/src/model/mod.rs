@@ -19,6 +19,7 @@ mod hold;
 mod http;
 mod ollama;
 mod openai;
+mod pictures;
 mod reply;
 mod request;
 mod tools;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Refusal, items, pieces, refuse, streamed, texts};
 use super::openai::OpenAi;
 use super::tools::strings;
-use super::{Message, Model, Provider, Role, Tool, Usage};
+use super::{Message, Model, Provider, Role, Tool, Usage, pictures};
 
 pub(super) struct Ollama;
 
@@ -86,7 +86,10 @@ fn read_message(message: &Value) -> Result<Message, Refusal> {
     match &message["content"] {
         content @ (Value::String(_) | Value::Null) => {
             let made = items(&message["tool_calls"]).iter().map(|call| &call["function"]["name"]);
-            Ok(Message { role, text: texts(content).concat(), calls: strings(made) })
+            let pictures =
+                items(&message["images"]).iter().map(|it| pictures::read(None, it.as_str()));
+            let pictures = pictures.collect::<Result<_, _>>()?;
+            Ok(Message { role, text: texts(content).concat(), calls: strings(made), pictures })
         }
         _ => refuse(400, "json: cannot unmarshal into ChatRequest.messages.content of type string"),
     }

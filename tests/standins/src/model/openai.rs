@@ -9,7 +9,7 @@ use super::dialect::{
     Dialect, Refusal, header, items, pieces, refuse, streamed, texts, unknown_key,
 };
 use super::tools::{self, new_id, strings};
-use super::{Message, Model, Provider, Role, Tool, Usage};
+use super::{Message, Model, Provider, Role, Tool, Usage, pictures};
 
 const PARAMETERS: &str = "audio frequency_penalty function_call functions logit_bias logprobs \
     max_completion_tokens max_tokens messages metadata modalities model moderation n \
@@ -160,5 +160,19 @@ fn read_message((index, message): (usize, &Value)) -> Result<Message, Refusal> {
     if calls.iter().any(|id| id.len() > 40) {
         return invalid("tool_calls", "string too long");
     }
-    Ok(Message { role, text: texts(content).join("\n"), calls })
+    let pictures = items(content).iter().filter(|part| part["type"] != "text").map(|part| {
+        let url = part["image_url"]["url"].as_str().filter(|_| part["type"] == "image_url");
+        match url.and_then(|url| url.strip_prefix("data:")?.split_once(";base64,")) {
+            Some((declared, data)) if role == Role::User => {
+                pictures::read(Some(declared), Some(data))
+            }
+            _ => refuse(400, format!("Invalid 'messages[{index}].content': not a supported part.")),
+        }
+    });
+    Ok(Message {
+        role,
+        text: texts(content).join("\n"),
+        calls,
+        pictures: pictures.collect::<Result<_, _>>()?,
+    })
 }

@@ -36,11 +36,13 @@ pub struct Message {
     pub text: String,
     /// The ids of the calls that it makes, or of the one that it answers. Without ids, the names.
     pub calls: Vec<String>,
+    /// The width and height of each.
+    pub pictures: Vec<(u32, u32)>,
 }
 
 impl Message {
     pub(super) fn new(role: Role, text: String) -> Self {
-        Self { role, text, calls: Vec::new() }
+        Self { role, text, calls: Vec::new(), pictures: Vec::new() }
     }
 }
 
@@ -69,6 +71,11 @@ impl Request {
     pub fn user_texts(&self) -> Vec<&str> {
         let from_user = self.messages.iter().filter(|message| message.role == Role::User);
         from_user.map(|message| message.text.as_str()).collect()
+    }
+
+    /// The width and height of each.
+    pub fn pictures(&self) -> Vec<(u32, u32)> {
+        self.messages.iter().flat_map(|message| message.pictures.clone()).collect()
     }
 
     pub fn tool_names(&self) -> Vec<&str> {

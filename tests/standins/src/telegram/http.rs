@@ -20,7 +20,7 @@ use crate::params::Params;
 pub(super) fn routes(service: Arc<Service>) -> Router {
     Router::new()
         .route("/bot{token}/{method}", get(call).post(call))
-        .route("/file/bot{token}/photos/{name}", get(download))
+        .route("/file/bot{token}/files/{id}", get(download))
         .fallback(async || Refusal::status(404))
         .with_state(service)
 }
@@ -64,9 +64,8 @@ async fn call(
 
 async fn download(
     State(service): State<Arc<Service>>,
-    Path((token, name)): Path<(String, String)>,
+    Path((token, id)): Path<(String, String)>,
 ) -> Answer<Bytes> {
     let bot = service.authorize(&token)?;
-    let file = name.strip_suffix(".jpg").and_then(|id| bot.0.read(|bot| bot.file(id)));
-    file.ok_or_else(|| Refusal::status(404))
+    bot.0.read(|bot| bot.file(&id)).ok_or_else(|| Refusal::status(404))
 }

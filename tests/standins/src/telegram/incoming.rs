@@ -1,11 +1,11 @@
 //! What people write, and how the bot hears of it.
 
-use axum::body::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::bot::BotState;
 use super::chat::{Chat, now};
+use super::files::Attachment;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,7 +49,7 @@ pub struct Incoming {
     topic: Option<i64>,
     reply_to: Option<i64>,
     forwarded_from: Option<User>,
-    photo: Option<Vec<u8>>,
+    attachment: Option<Attachment>,
 }
 
 impl Incoming {
@@ -62,7 +62,7 @@ impl Incoming {
             topic: None,
             reply_to: None,
             forwarded_from: None,
-            photo: None,
+            attachment: None,
         }
     }
 
@@ -86,7 +86,15 @@ impl Incoming {
 
     /// Attaches a photo, which makes the text its caption.
     pub fn with_photo(self, jpeg: impl Into<Vec<u8>>) -> Self {
-        Self { photo: Some(jpeg.into()), ..self }
+        Self { attachment: Some(Attachment::Photo(jpeg.into())), ..self }
+    }
+
+    pub fn with_voice(self, ogg: impl Into<Vec<u8>>) -> Self {
+        Self { attachment: Some(Attachment::Voice(ogg.into())), ..self }
+    }
+
+    pub fn with_file(self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { attachment: Some(Attachment::Document(name.into(), bytes.into())), ..self }
     }
 
     pub(super) fn deliver(self, bot: &mut BotState) -> i64 {
@@ -106,13 +114,9 @@ impl Incoming {
     }
 
     fn content(&self, bot: &mut BotState) -> Value {
-        let mut content = json!({});
-        let (text_key, entities_key) = match &self.photo {
-            Some(jpeg) => {
-                content["photo"] = json!([bot.store_file(Bytes::copy_from_slice(jpeg))]);
-                ("caption", "caption_entities")
-            }
-            None => ("text", "entities"),
+        let (mut content, text_key, entities_key) = match &self.attachment {
+            Some(attachment) => (attachment.describe(bot), "caption", "caption_entities"),
+            None => (json!({}), "text", "entities"),
         };
         if !self.text.is_empty() {
             content[text_key] = self.text.as_str().into();

@@ -1,6 +1,5 @@
 //! The methods that answer at once.
 
-use axum::body::Bytes;
 use serde_json::{Value, json};
 
 use super::bot::BotState;
@@ -9,6 +8,8 @@ use super::refusal::{Answer, Refusal};
 use crate::params::Params;
 
 const MAX_COMMANDS: usize = 100;
+/// Some of the fixed set that Telegram takes.
+const REACTIONS: [&str; 8] = ["👍", "👎", "❤", "🔥", "🎉", "🤔", "👀", "👌"];
 
 impl BotState {
     pub fn call(&mut self, method: &str, params: &Params) -> Answer {
@@ -42,10 +43,13 @@ impl BotState {
             "sendMessage" => self.send_text(params),
             "sendPhoto" => self.send_file("photo", params),
             "sendDocument" => self.send_file("document", params),
+            "sendVoice" => self.send_file("voice", params),
+            "sendAudio" => self.send_file("audio", params),
+            "sendVideo" => self.send_file("video", params),
             "editMessageText" => self.edit_text(params),
             "sendChatAction" => self.chat(params).map(|_| done),
             "setMessageReaction" => match self.chat(params)?.1.message(message_id(params)) {
-                Some(_) => Ok(done),
+                Some(_) => check_reaction(params).map(|()| done),
                 None => Err(Refusal::bad_request("message to react not found")),
             },
             "deleteMessage" => match self.chat(params)?.1.delete(message_id(params)) {
@@ -86,27 +90,19 @@ impl BotState {
         let menu = self.menus.get(&menu_key(&Params::default())).into_iter().flatten();
         menu.filter_map(|entry| entry["command"].as_str().map(str::to_owned)).collect()
     }
-
-    /// Keeps a file for download, and describes it as a `PhotoSize`.
-    pub fn store_file(&mut self, bytes: Bytes) -> Value {
-        let (id, size) = (format!("file_{}", self.files.len()), bytes.len());
-        self.files.push(bytes);
-        json!({"file_id": id, "file_unique_id": id, "file_size": size, "width": 90, "height": 90})
-    }
-
-    pub fn file(&self, id: &str) -> Option<Bytes> {
-        self.files.get(id.strip_prefix("file_")?.parse::<usize>().ok()?).cloned()
-    }
-
-    fn locate_file(&self, id: &str) -> Answer {
-        let size = self.file(id).ok_or_else(|| Refusal::bad_request("invalid file_id"))?.len();
-        let path = format!("photos/{id}.jpg");
-        Ok(json!({"file_id": id, "file_unique_id": id, "file_size": size, "file_path": path}))
-    }
 }
 
 pub(super) fn message_id(params: &Params) -> i64 {
     params.json("message_id").as_i64().unwrap_or_default()
+}
+
+/// A bot can set one, or none.
+fn check_reaction(params: &Params) -> Answer<()> {
+    match params.json("reaction").as_array().map_or(&[][..], Vec::as_slice) {
+        [] => Ok(()),
+        [one] if REACTIONS.iter().any(|emoji| one["emoji"] == *emoji) => Ok(()),
+        _ => Err(Refusal::bad_request("REACTION_INVALID")),
+    }
 }
 
 fn menu_key(params: &Params) -> String {

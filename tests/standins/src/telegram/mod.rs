@@ -13,6 +13,7 @@
 
 mod bot;
 mod chat;
+mod files;
 mod html;
 mod http;
 mod incoming;

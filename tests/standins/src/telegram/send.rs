@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::bot::BotState;
 use super::chat::{Chat, now};
+use super::files::check_upload;
 use super::html;
 use super::methods::message_id;
 use super::refusal::{Answer, Refusal};
@@ -28,6 +29,8 @@ pub struct Sent {
     pub reply_to: Option<i64>,
     pub is_edit: bool,
     pub uploads: Vec<Upload>,
+    /// The label and the data of each.
+    pub buttons: Vec<(String, String)>,
     /// The call's parameters. `params["text"]` has the markup.
     pub params: Value,
     #[serde(skip)]
@@ -48,7 +51,9 @@ impl BotState {
         let upload = params.uploads.first().map(|upload| upload.bytes.clone());
         let bytes = upload.or_else(|| self.file(params.text(kind)?));
         let missing = || Refusal::bad_request(format!("there is no {kind} in the request"));
-        let file = self.store_file(bytes.ok_or_else(missing)?);
+        let bytes = bytes.ok_or_else(missing)?;
+        check_upload(kind, &bytes)?;
+        let file = self.store_file(bytes);
         let file = if kind == "photo" { json!([file]) } else { file };
         self.send(json!({kind: file, "caption": caption}), caption, params)
     }
@@ -111,6 +116,7 @@ impl Sent {
             reply_to: None,
             is_edit: false,
             uploads: params.uploads.clone(),
+            buttons: buttons(&params.json("reply_markup")),
             params: params.fields.clone(),
             at: Instant::now(),
         }
@@ -154,11 +160,16 @@ fn reply_target(chat: &Chat, params: &Params) -> Answer<Option<i64>> {
 
 fn inline_keyboard(params: &Params) -> Answer<Option<Value>> {
     let markup = params.json("reply_markup");
-    let Some(rows) = markup["inline_keyboard"].as_array() else { return Ok(None) };
-    let buttons = rows.iter().filter_map(Value::as_array).flatten();
-    let mut data = buttons.filter_map(|button| button["callback_data"].as_str());
-    if data.any(|data| data.len() > MAX_BUTTON_DATA_BYTES) {
+    let fits = |(_, data): &(String, String)| (1..=MAX_BUTTON_DATA_BYTES).contains(&data.len());
+    if !buttons(&markup).iter().all(fits) {
         return Err(Refusal::bad_request("BUTTON_DATA_INVALID"));
     }
-    Ok(Some(markup))
+    Ok(markup["inline_keyboard"].is_array().then_some(markup))
+}
+
+fn buttons(markup: &Value) -> Vec<(String, String)> {
+    let rows = markup["inline_keyboard"].as_array().into_iter().flatten();
+    let read =
+        |it: &Value| Some((it["text"].as_str()?.into(), it["callback_data"].as_str()?.into()));
+    rows.filter_map(Value::as_array).flatten().filter_map(read).collect()
 }

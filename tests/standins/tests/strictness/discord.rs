@@ -170,3 +170,24 @@ async fn a_command_is_checked_and_its_options_take_the_words() {
     let options = socket.next().await["d"]["data"]["options"].take();
     assert_eq!(options, json!([{"type": 3, "name": "whom", "value": "bob"}]));
 }
+
+#[tokio::test]
+async fn buttons_and_threads_must_be_well_formed() {
+    let api = Api::start().await;
+    api.bot.receive(Incoming::new(&api.general, &api.alice, "hi"));
+    let row = |ids: &str| {
+        let button = |id| json!({"type": 2, "style": 1, "label": "Go", "custom_id": id});
+        json!([{"type": 1, "components": ids.split(' ').map(button).collect::<Value>()}])
+    };
+    for (route, body, status) in [
+        ("messages", json!({"content": "hi", "components": row("a b")}), 200),
+        ("messages", json!({"content": "hi", "components": row("a a")}), 400),
+        ("messages", json!({"content": "hi", "components": row("a b c d e f")}), 400),
+        ("messages", json!({"content": "hi", "components": row("a"), "flags": 1 << 15}), 400),
+        ("threads", json!({"name": "Plans"}), 200),
+        ("threads", json!({}), 400),
+    ] {
+        let path = format!("/channels/{}/{route}", api.general.id);
+        assert_eq!(api.post(&path, body.clone()).await.0, status, "{body}");
+    }
+}

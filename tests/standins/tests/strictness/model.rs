@@ -1,3 +1,4 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kite_standins::model::{Model, Provider, Reply};
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
@@ -86,4 +87,44 @@ async fn a_held_request_is_answered_on_release_or_seen_abandoned() {
     hold.release();
     assert_eq!(patient.await.unwrap().1["error"]["type"], "overloaded_error");
     assert_eq!(hold.abandoned().len(), 1);
+}
+
+#[tokio::test]
+async fn each_provider_takes_a_whole_picture_in_its_own_form() {
+    let (model, whole) = (Model::start().await, kite_standins::png(3, 2));
+    for (bytes, declared, is_taken) in [
+        (&whole[..], "image/png", true),
+        (&whole[..40], "image/png", false),
+        (&whole, "image/jpeg", false),
+    ] {
+        let data = BASE64_STANDARD.encode(bytes);
+        let url = format!("data:{declared};base64,{data}");
+        let source = json!({"type": "base64", "media_type": declared, "data": data});
+        // Ollama is told no type, and refuses a `data:` address.
+        let bare = if declared == "image/png" { &data } else { &url };
+        for (provider, field, value) in [
+            (
+                Provider::OpenAi,
+                "/messages/1/content",
+                json!([{"type": "image_url", "image_url": {"url": url}}]),
+            ),
+            (
+                Provider::Anthropic,
+                "/messages/0/content",
+                json!([{"type": "image", "source": source}]),
+            ),
+            (
+                Provider::Gemini,
+                "/contents/0/parts/0",
+                json!({"inlineData": {"mimeType": declared, "data": data}}),
+            ),
+            (Provider::Ollama, "/messages/1", json!({"role": "user", "images": [bare]})),
+        ] {
+            let mut body = greeting(provider);
+            *body.pointer_mut(field).unwrap() = value;
+            let (status, _) = outcome(request(&model, provider, Model::KEY, &body)).await;
+            let expected = if is_taken { (200, vec![(3, 2)]) } else { (400, vec![]) };
+            assert_eq!((status, model.requests().next().await.pictures()), expected, "{body}");
+        }
+    }
 }

@@ -175,3 +175,22 @@ async fn faults_strike_the_chosen_sends() {
     assert_eq!(outcome(send(GROUP)).await.0, 403);
     assert_eq!(api.bot.sent().len(), 3, "the send whose answer was lost counts");
 }
+
+#[tokio::test]
+async fn a_huge_file_a_broken_photo_and_an_odd_reaction_are_refused() {
+    let api = Api::start().await;
+    api.bot.receive(Incoming::private(&api.alice, "").with_file("film", vec![0; (20 << 20) + 1]));
+    api.bot.receive(Incoming::private(&api.alice, "").with_file("a.png", "no picture"));
+    let reaction = json!([{"type": "emoji", "emoji": "🪁"}]);
+    for (method, params, flaw) in [
+        ("getFile", json!({"file_id": "file_0"}), "file is too big"),
+        ("sendPhoto", json!({"chat_id": 1001, "photo": "file_1"}), "IMAGE_PROCESS_FAILED"),
+        (
+            "setMessageReaction",
+            json!({"chat_id": 1001, "message_id": 1, "reaction": reaction}),
+            "REACTION_INVALID",
+        ),
+    ] {
+        assert_eq!(api.call(method, params).await.1["description"], format!("Bad Request: {flaw}"));
+    }
+}
