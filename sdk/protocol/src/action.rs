@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::channel::Chat;
-use crate::tool::ToolOutput;
 use crate::{ChannelId, PlatformId, request};
 
 /// A module that lacks this method can do none of it.
@@ -30,7 +29,8 @@ pub struct Abilities {
     pub file_params: Vec<String>,
 }
 
-/// Carries out an action. The kernel takes it only from the `message` tool, which is behind the gate.
+/// Carries out an action, and returns what a tool would. The kernel takes it only from the
+/// `message` tool, which is behind the gate.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Act {
     pub channel: ChannelId,
@@ -46,4 +46,4 @@ pub struct Act {
     /// Holds the files that `params` names. The channel must read no others.
     pub folder: PathBuf,
 }
-request!(Act, "channel.act" => ToolOutput);
+request!(Act, "channel.act" => Value);
