@@ -1,8 +1,9 @@
 //! Runs all stand-ins, each with one bot, until stdin closes:
 //! `cargo run -p kite-standins --example serve`.
 //!
-//! The first line of output has the addresses and tokens. Each later one is `{"<log>": <entry>}`,
-//! or the outcome of a line of input. Input is one JSON command a line:
+//! The first line of output has the addresses and tokens. Slack and LINE are reached through the
+//! proxy, so give Kite the variables under `proxy`. Each later line is `{"<log>": <entry>}`, or the
+//! outcome of a line of input. Input is one JSON command a line:
 //!
 //! ```json
 //! {"telegram": {"from": {"id": 1001, "name": "Alice"}, "text": "hi"}}
@@ -18,6 +19,14 @@
 //! {"discord_fault": {"effect": {"status": 403}}}
 //! {"discord_message_content": false}
 //! "discord_drop_connections"
+//! {"slack": {"from": {"id": "UALICE", "name": "alice"}, "text": "<@UKITE000001> hi", "in_general": true}}
+//! {"slack_fault": {"effect": {"rate_limit": 3}}}
+//! "slack_offer_again"
+//! {"line_webhook": "http://127.0.0.1:18701/line/webhook"}
+//! {"line": {"from": {"id": "Uaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa1", "name": "Alice"}, "text": "@Kite hi", "in_group": true}}
+//! {"line_fault": {"effect": {"status": 500}}}
+//! "line_redeliver"
+//! {"wecom": {"url": "http://127.0.0.1:18701/wecom", "message": {"from": "alice", "text": "hi"}}}
 //! {"model_next": {"text": "a scripted answer"}}
 //! {"model_next": {"error": 500}}
 //! "status"
@@ -29,7 +38,10 @@ use std::fmt::Debug;
 
 use futures_util::StreamExt;
 use kite_standins::model::{Provider, Reply};
-use kite_standins::{Discord, Fault, Log, Model, Telegram, discord, telegram};
+use kite_standins::{
+    Discord, Fault, Line, Log, Model, Proxy, Slack, Telegram, WeCom, discord, line, slack,
+    telegram, wecom,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader, stdin};
@@ -66,12 +78,30 @@ enum Input {
     DiscordFault(Fault),
     DiscordMessageContent(bool),
     DiscordDropConnections,
+    Slack(slack::Incoming),
+    SlackFault(Fault),
+    SlackOfferAgain,
+    LineWebhook(String),
+    Line(line::Incoming),
+    LineFault(Fault),
+    LineRedeliver,
+    Wecom {
+        url: String,
+        message: wecom::Incoming,
+    },
     ModelNext(Reply),
     Status,
 }
 
 impl Input {
-    fn run(self, telegram: &telegram::Bot, discord: &discord::Bot, model: &Model) -> Value {
+    async fn run(
+        self,
+        telegram: &telegram::Bot,
+        discord: &discord::Bot,
+        slack: &Slack,
+        line: &Line,
+        model: &Model,
+    ) -> Value {
         match self {
             Self::Telegram(message) => return json!({"received": telegram.receive(message)}),
             Self::TelegramButton { from, chat, message, data } => {
@@ -94,6 +124,16 @@ impl Input {
             Self::DiscordFault(fault) => discord.fail(fault),
             Self::DiscordMessageContent(enabled) => discord.set_message_content(enabled),
             Self::DiscordDropConnections => discord.drop_connections(),
+            Self::Slack(message) => return json!({"received": slack.receive(message)}),
+            Self::SlackFault(fault) => slack.fail(fault),
+            Self::SlackOfferAgain => slack.offer_again(),
+            Self::LineWebhook(url) => line.set_webhook(&url),
+            Self::Line(message) => return json!({"webhook_status": line.receive(message).await}),
+            Self::LineFault(fault) => line.fail(fault),
+            Self::LineRedeliver => return json!({"webhook_status": line.redeliver().await}),
+            Self::Wecom { url, message } => {
+                return json!({"wecom_answer": WeCom::at(&url).receive(&message).await});
+            }
             Self::ModelNext(reply) => model.answer_next(reply),
             Self::Status => {
                 return json!({"status": {
@@ -114,7 +154,13 @@ async fn main() -> std::io::Result<()> {
     let (telegram, discord, model) =
         tokio::join!(Telegram::start(), Discord::start(), Model::start());
     let (telegram_bot, discord_bot) = (telegram.add_bot("kite_bot"), discord.add_bot("kite"));
+    let proxy = Proxy::start().await;
+    let (slack, line) = tokio::join!(Slack::start(&proxy), Line::start(&proxy));
     let addresses = json!({
+        "proxy": Value::from_iter(proxy.env()),
+        "slack": {"bot_token": Slack::BOT_TOKEN, "app_token": Slack::APP_TOKEN},
+        "line": {"token": Line::TOKEN, "secret": Line::SECRET},
+        "wecom": {"token": WeCom::TOKEN, "aes_key": WeCom::AES_KEY},
         "telegram": {"api_root": telegram.url(), "token": telegram_bot.token()},
         "discord": {
             "api_url": discord.api_url(),
@@ -136,12 +182,17 @@ async fn main() -> std::io::Result<()> {
     print_entries("telegram_call", &telegram_bot.calls());
     print_entries("discord_sent", &discord_bot.sent());
     print_entries("discord_call", &discord_bot.calls());
+    print_entries("slack_sent", &slack.sent());
+    print_entries("slack_call", &slack.calls());
+    print_entries("line_sent", &line.sent());
+    print_entries("line_call", &line.calls());
+    print_entries("proxy_passage", &proxy.passages());
     print_entries("model_request", &model.requests());
 
     let mut lines = BufReader::new(stdin()).lines();
-    while let Some(line) = lines.next_line().await? {
-        let outcome = match serde_json::from_str::<Input>(&line) {
-            Ok(input) => input.run(&telegram_bot, &discord_bot, &model),
+    while let Some(text) = lines.next_line().await? {
+        let outcome = match serde_json::from_str::<Input>(&text) {
+            Ok(input) => input.run(&telegram_bot, &discord_bot, &slack, &line, &model).await,
             Err(error) => json!({"error": error.to_string()}),
         };
         println!("{outcome}");

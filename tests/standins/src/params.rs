@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::{HeaderMap, Uri};
 use futures_util::stream;
 use serde::Serialize;
@@ -14,7 +14,7 @@ use url::form_urlencoded;
 /// One answered request.
 #[derive(Clone, Debug, Serialize)]
 pub struct Call {
-    /// Telegram's method, or Discord's verb and path: `sendMessage`, `GET /users/@me`.
+    /// A method's name, or a verb and a path: `sendMessage`, `GET /users/@me`.
     pub method: String,
     pub status: u16,
     pub params: Value,
@@ -76,6 +76,10 @@ impl Params {
             value => value.clone(),
         }
     }
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")
 }
 
 fn form(encoded: &[u8]) -> Map<String, Value> {

@@ -3,10 +3,18 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
+use tokio_tungstenite::tungstenite::protocol::Role;
 
 /// Stops listening when dropped.
 pub(crate) struct Server {
@@ -36,4 +44,23 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.task.abort();
     }
+}
+
+pub(crate) type Socket = WebSocketStream<TokioIo<Upgraded>>;
+
+/// Answers a WebSocket's handshake, and has `converse` run on it.
+pub(crate) fn accept_socket<F: Future + Send>(
+    request: Request,
+    converse: impl FnOnce(Socket) -> F + Send + 'static,
+) -> Response {
+    let Ok(response) = create_response_with_body(&request, Body::empty) else {
+        return StatusCode::BAD_REQUEST.into_response();
+    };
+    tokio::spawn(async move {
+        if let Ok(upgraded) = hyper::upgrade::on(request).await {
+            converse(Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, None).await)
+                .await;
+        }
+    });
+    response
 }

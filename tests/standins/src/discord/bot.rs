@@ -1,7 +1,6 @@
 //! One bot's state, and the handle through which a test drives it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -23,7 +22,8 @@ pub struct Bot(pub(super) Arc<Observed<BotState>>);
 
 pub(super) struct BotState {
     pub user: User,
-    pub server: SocketAddr,
+    pub gateway_url: String,
+    pub cdn_url: String,
     pub message_content: bool,
     pub revoked: bool,
     pub sessions: Sessions,
@@ -49,9 +49,10 @@ impl BotState {
 }
 
 impl Bot {
-    pub(super) fn new(user: User, server: SocketAddr) -> Self {
+    pub(super) fn new(user: User, gateway_url: String, cdn_url: String) -> Self {
         Self(Arc::new(Observed::new(BotState {
-            server,
+            gateway_url,
+            cdn_url,
             message_content: true,
             revoked: false,
             sessions: Sessions::default(),

@@ -2,23 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::{SinkExt, StreamExt};
-use hyper::upgrade::Upgraded;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
+use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
-use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role};
 
 use super::bot::BotState;
 use super::sessions::intent;
 use super::{Bot, Service, snowflake};
+use crate::server::{Socket, accept_socket};
 
 const HEARTBEAT_INTERVAL_MS: u64 = 41_250;
 const MAX_PAYLOAD_BYTES: usize = 4096;
@@ -43,23 +38,15 @@ enum End {
 const BAD_TOKEN: End = End::Close(4004, "Authentication failed.");
 
 pub(super) async fn upgrade(State(service): State<Arc<Service>>, request: Request) -> Response {
-    let Ok(response) = create_response_with_body(&request, Body::empty) else {
-        return StatusCode::BAD_REQUEST.into_response();
-    };
-    tokio::spawn(async move {
-        if let Ok(upgraded) = hyper::upgrade::on(request).await {
-            let stream = TokioIo::new(upgraded);
-            let socket = WebSocketStream::from_raw_socket(stream, Role::Server, None).await;
-            Connection { id: snowflake(), service, socket, link: None }.run().await;
-        }
-    });
-    response
+    accept_socket(request, |socket| {
+        Connection { id: snowflake(), service, socket, link: None }.run()
+    })
 }
 
 struct Connection {
     id: u64,
     service: Arc<Service>,
-    socket: WebSocketStream<TokioIo<Upgraded>>,
+    socket: Socket,
     link: Option<Link>,
 }
 

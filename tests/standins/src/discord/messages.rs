@@ -92,8 +92,8 @@ impl BotState {
     }
 
     fn attach(&mut self, Upload { name, bytes }: &Upload) -> Value {
-        let (server, bot, index) = (self.server, self.user.id, self.files.len());
-        let url = format!("http://{server}/attachments/{bot}/{index}/{name}");
+        let (cdn, bot, index) = (&self.cdn_url, self.user.id, self.files.len());
+        let url = format!("{cdn}/attachments/{bot}/{index}/{name}");
         self.files.push(bytes.clone());
         let content_type = match name.rsplit('.').next() {
             Some("png") => "image/png",

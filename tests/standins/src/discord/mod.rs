@@ -40,7 +40,7 @@ pub use self::incoming::Incoming;
 pub use self::messages::Sent;
 pub use self::user::User;
 use crate::server::Server;
-use crate::{Call, Log};
+use crate::{Call, Log, Proxy};
 
 const DISCORD_EPOCH_MS: i64 = 1_420_070_400_000;
 
@@ -68,7 +68,23 @@ impl Discord {
 
     /// Adds a bot whose Message Content intent is enabled.
     pub fn add_bot(&self, name: &str) -> Bot {
-        let bot = Bot::new(User::bot(name), self.server.address);
+        self.add(Bot::new(
+            User::bot(name),
+            format!("ws://{}", self.server.address),
+            self.server.url(),
+        ))
+    }
+
+    /// Adds a bot that reaches Discord through the proxy, under its real host names.
+    pub fn add_bot_behind(&self, proxy: &Proxy, name: &str) -> Bot {
+        let (gateway, cdn) = ("gateway.discord.gg", "cdn.discordapp.com");
+        for host in ["discord.com", gateway, cdn] {
+            proxy.serve(host, &self.server.url());
+        }
+        self.add(Bot::new(User::bot(name), format!("wss://{gateway}"), format!("https://{cdn}")))
+    }
+
+    fn add(&self, bot: Bot) -> Bot {
         self.service.bots.lock().insert(bot.id(), bot.clone());
         bot
     }

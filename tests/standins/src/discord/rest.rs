@@ -134,7 +134,7 @@ impl BotState {
     }
 
     pub fn gateway_url(&self) -> String {
-        format!("ws://{}", self.server)
+        self.gateway_url.clone()
     }
 
     pub fn application(&self) -> Value {

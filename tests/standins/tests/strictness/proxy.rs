@@ -3,7 +3,7 @@ use reqwest::{Certificate, Client};
 
 use crate::outcome;
 
-fn client_of(proxy: &Proxy) -> Client {
+pub fn client_of(proxy: &Proxy) -> Client {
     let pem = std::fs::read(proxy.certificate()).expect("a file");
     http_client()
         .proxy(reqwest::Proxy::all(proxy.url()).expect("an address"))
