@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use kite_home::Variables;
 use kite_protocol::boot::{self, Credentials};
 use tokio::process::Command;
 
@@ -43,7 +44,8 @@ pub fn for_module(launcher: &Launcher, module: &Module, given: &Credentials) -> 
 
 fn own(launcher: &Launcher, arguments: &[&str]) -> Command {
     let mut command = Command::new(&launcher.program);
-    command.args(arguments);
+    // Whoever needs more of a broken `.env` reports it.
+    command.args(arguments).envs(Variables::load(&launcher.home).unwrap_or_default().network());
     command
 }
 

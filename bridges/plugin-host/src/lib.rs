@@ -9,6 +9,7 @@ mod package;
 mod process;
 mod project;
 mod provision;
+mod proxy;
 mod releases;
 mod schema;
 mod scripts;

@@ -25,7 +25,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead, FramedWrite, LinesCodec};
 
-use crate::{Host, Secrets};
+use crate::{Host, Secrets, proxy};
 
 const PIPE_DESCRIPTOR: RawFd = 3;
 const LOCK_DESCRIPTOR: RawFd = 4;
@@ -35,23 +35,9 @@ const LOCK_RETRY: Duration = Duration::from_millis(25);
 /// A third less memory, for a little more processor time.
 const V8_FLAGS: [&str; 2] = ["--max-semi-space-size=1", "--optimize-for-size"];
 
-/// All that Node inherits. The kernel's token and the models' keys are not among it.
-const INHERITED: [&str; 14] = [
-    "ALL_PROXY",
-    "HTTPS_PROXY",
-    "HTTP_PROXY",
-    "NO_PROXY",
-    "all_proxy",
-    "https_proxy",
-    "http_proxy",
-    "no_proxy",
-    "NODE_EXTRA_CA_CERTS",
-    "SSL_CERT_DIR",
-    "SSL_CERT_FILE",
-    "LANG",
-    "PATH",
-    "TZ",
-];
+/// All that Node inherits, beside the network's variables. The kernel's token and the models' keys
+/// are not among it.
+const INHERITED: [&str; 3] = ["LANG", "PATH", "TZ"];
 
 /// A file lock that children inherit: it is free only once its taker and all of them are gone.
 pub struct FamilyLock(File);
@@ -118,12 +104,12 @@ impl NodeCommand<'_> {
             let parent_fd = file.try_clone()?.into();
             descriptors.push(FdMapping { parent_fd, child_fd: LOCK_DESCRIPTOR });
         }
-        let inherited = INHERITED.iter().filter_map(|name| Some((name, self.variables.get(name)?)));
+        let mut inherited = self.variables.among(&INHERITED);
+        inherited.extend(self.variables.network());
 
         let mut command = Command::new(self.host.node());
         command
             .args(V8_FLAGS)
-            .arg(self.script)
             .current_dir(self.state)
             .env_clear()
             .envs(inherited)
@@ -140,6 +126,8 @@ impl NodeCommand<'_> {
             .stderr(output)
             .kill_on_drop(true)
             .fd_mappings(descriptors)?;
+        proxy::apply(&mut command, self.host, self.cache)?;
+        command.arg(self.script);
         Ok(command)
     }
 }

@@ -4,6 +4,20 @@ use std::collections::HashMap;
 
 use crate::{FileError, Home, read_text, replace};
 
+const NETWORK: [&str; 11] = [
+    "ALL_PROXY",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "all_proxy",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
+
 /// The environment, and behind it the home's `.env`.
 #[derive(Debug, Clone, Default)]
 pub struct Variables {
@@ -31,6 +45,16 @@ impl Variables {
     pub fn get(&self, name: &str) -> Option<String> {
         let values = [std::env::var(name).ok(), self.from_file.get(name).cloned()];
         values.into_iter().flatten().find(|value| !value.is_empty())
+    }
+
+    /// Those of `names` that are set, with their values.
+    pub fn among<'a>(&self, names: &[&'a str]) -> Vec<(&'a str, String)> {
+        names.iter().filter_map(|name| Some((*name, self.get(name)?))).collect()
+    }
+
+    /// Those that name proxies and the certificates to trust.
+    pub fn network(&self) -> Vec<(&'static str, String)> {
+        self.among(&NETWORK)
     }
 
     /// What `.env` says, whatever the environment does.
