@@ -1,6 +1,7 @@
 //! A Kite with a bot on each platform.
 
 use futures_util::future::join_all;
+pub use kite_harness::question;
 use kite_harness::{BRIDGE_CONFIG, Kite};
 use kite_standins::model::{Reply, Request};
 use kite_standins::{Discord, Telegram, discord, telegram};
@@ -62,11 +63,7 @@ impl Stage {
     }
 
     pub async fn wait_until_connected(&self) {
-        let all_connected = |status: &Value| {
-            let accounts = status["channels"].as_array().unwrap();
-            !accounts.is_empty() && accounts.iter().all(|it| it["state"] == "connected")
-        };
-        self.kite.wait_for_status(all_connected).await;
+        self.kite.wait_until_connected().await;
     }
 
     /// Telegram's, then Discord's.
@@ -98,13 +95,6 @@ impl Stage {
         assert_eq!(requests.len(), 1, "{text}: {requests:#?}");
         requests.remove(0)
     }
-}
-
-/// What the person wrote last. In a group it reaches the model inside a line of JSON.
-pub fn question(request: &Request) -> String {
-    let last = request.last_user_text();
-    let in_group = serde_json::from_str::<Value>(last.lines().last().unwrap_or_default());
-    in_group.ok().as_ref().and_then(|line| line["text"].as_str()).unwrap_or(last).to_owned()
 }
 
 /// Codes end the texts that give them.

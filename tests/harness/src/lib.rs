@@ -19,6 +19,7 @@ use kite_home::Home;
 use kite_plugin_host::{Dialect, Host};
 use kite_protocol::boot::{Credentials, Token};
 use kite_sdk::{Client, Link, Router};
+use kite_standins::model::Request;
 use kite_standins::{DEADLINE, Model};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -48,6 +49,13 @@ pub async fn eventually<T, E: Debug>(mut attempt: impl AsyncFnMut() -> Result<T,
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+/// What the person wrote last. In a group it reaches the model inside a line of JSON.
+pub fn question(request: &Request) -> String {
+    let last = request.last_user_text();
+    let in_group = serde_json::from_str::<Value>(last.lines().last().unwrap_or_default());
+    in_group.ok().as_ref().and_then(|line| line["text"].as_str()).unwrap_or(last).to_owned()
 }
 
 pub fn binary() -> PathBuf {
@@ -238,6 +246,15 @@ impl Kite {
         let wanted = json!({ "channel": channel, "account": account, "state": state });
         let entry = |status: &Value| find(&status["channels"], &wanted);
         entry(&self.wait_for_status(|status| !entry(status).is_null()).await)
+    }
+
+    /// Waits until there is a bot account, and all are connected.
+    pub async fn wait_until_connected(&self) {
+        let all_connected = |status: &Value| {
+            let accounts = status["channels"].as_array().unwrap();
+            !accounts.is_empty() && accounts.iter().all(|it| it["state"] == "connected")
+        };
+        self.wait_for_status(all_connected).await;
     }
 
     /// Waits until every message has been answered and every reply sent.

@@ -1,0 +1,87 @@
+//! `@openclaw/line`, with a stand-in under LINE's own addresses.
+
+use futures_util::StreamExt;
+use kite_standins::Line;
+use kite_standins::line::{Incoming, User};
+use serde_json::json;
+
+use crate::round_trip::{self, Chat, Heard, Platform};
+use crate::stage::Stage;
+
+#[tokio::test]
+async fn line_works() {
+    let mut stage = Stage::new().await;
+    stage.kite.install(&["@openclaw/line@2026.9.5"]).await;
+    let people = People::new(Line::start(&stage.proxy).await);
+    stage.configure(
+        json!({ "line": { "channelAccessToken": Line::TOKEN, "channelSecret": Line::SECRET } }),
+    );
+    stage.kite.add_peer(&format!("line:{}", people.alice.id), "alice", "owner").await;
+    people.line.befriend(&people.alice);
+    stage.start().await;
+    people.line.set_webhook(&stage.webhook("line").await);
+
+    let forged = Incoming::private(&people.alice, "forged");
+    assert_eq!(people.line.receive_signed_with("another secret", forged).await, Some(401));
+    stage.assert_listener_serves_nothing_else().await;
+    round_trip::holds(&mut stage, &people).await;
+    a_missed_event_is_answered_once_when_it_comes_again(&mut stage, &people).await;
+    assert_eq!(stage.times_asked("forged"), 0);
+    assert!(people.line.unknown_calls().is_empty(), "{}", people.line.unknown_calls().latest());
+}
+
+async fn a_missed_event_is_answered_once_when_it_comes_again(stage: &mut Stage, people: &People) {
+    stage.kite.wait_until_idle().await;
+    stage.kite.stop().await;
+    assert_eq!(people.line.receive(Incoming::private(&people.alice, "missed")).await, None);
+    people.line.expire_reply_tokens();
+    stage.start().await;
+    assert_eq!([people.line.redeliver().await, people.line.redeliver().await], [Some(200); 2]);
+    assert_eq!(people.heard.of(Chat::Owner).next().await, "echo: missed");
+    assert_eq!(people.ask(Chat::Owner, "next").await, "echo: next");
+}
+
+struct People {
+    line: Line,
+    alice: User,
+    bob: User,
+    heard: Heard,
+}
+
+impl People {
+    fn new(line: Line) -> Self {
+        let (alice, bob, heard) = (User::new(1, "Alice"), User::new(2, "Bob"), Heard::new());
+        let (log, owner, mut sent) =
+            (heard.clone(), alice.id.clone(), Box::pin(line.sent().follow()));
+        tokio::spawn(async move {
+            while let Some(sent) = sent.next().await {
+                let chat = match &*sent.to {
+                    Line::GROUP => Chat::Group,
+                    to if to == owner => Chat::Owner,
+                    _ => Chat::Stranger,
+                };
+                log.of(chat).push(sent.text);
+            }
+        });
+        Self { line, alice, bob, heard }
+    }
+}
+
+impl Platform for People {
+    fn mention(&self) -> String {
+        Line::MENTION.into()
+    }
+
+    async fn say(&self, chat: Chat, text: &str) {
+        let message = match chat {
+            Chat::Owner => Incoming::private(&self.alice, text),
+            Chat::Stranger => Incoming::private(&self.bob, text),
+            Chat::Group => Incoming::group(&self.alice, text),
+        };
+        assert_eq!(self.line.receive(message).await, Some(200));
+    }
+
+    fn heard(&self) -> &Heard {
+        &self.heard
+    }
+}

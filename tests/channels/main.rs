@@ -1,0 +1,14 @@
+//! Any channel works after `npm install` and a restart: round trips through the real plugins, with
+//! real servers or stand-ins on loopback.
+
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod irc;
+mod line;
+mod matrix;
+mod proxy;
+mod round_trip;
+mod servers;
+mod slack;
+mod stage;
+mod wecom;

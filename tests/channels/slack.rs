@@ -1,0 +1,94 @@
+//! `@openclaw/slack` in Socket Mode, with a stand-in under Slack's own addresses.
+
+use futures_util::StreamExt;
+use kite_standins::Slack;
+use kite_standins::slack::{Incoming, User};
+use serde_json::json;
+
+use crate::round_trip::{self, Chat, Heard, Platform};
+use crate::stage::Stage;
+
+#[tokio::test]
+async fn slack_works() {
+    let mut stage = Stage::new().await;
+    stage.kite.install(&["@openclaw/slack@2026.9.6"]).await;
+    let workspace = Workspace::new(Slack::start(&stage.proxy).await);
+    stage.configure(
+        json!({ "slack": { "botToken": Slack::BOT_TOKEN, "appToken": Slack::APP_TOKEN } }),
+    );
+    stage.kite.add_peer(&format!("slack:{}", workspace.alice.id), "alice", "owner").await;
+    workspace.slack.add_user(&workspace.alice);
+    stage.start().await;
+
+    round_trip::holds(&mut stage, &workspace).await;
+    round_trip::a_message_waits_while_kite_is_down(&mut stage, &workspace).await;
+    an_answer_stays_in_its_thread(&workspace).await;
+    events_that_come_again_are_not_answered_again(&stage, &workspace).await;
+    assert!(
+        workspace.slack.unknown_calls().is_empty(),
+        "{}",
+        workspace.slack.unknown_calls().latest()
+    );
+}
+
+async fn an_answer_stays_in_its_thread(Workspace { slack, alice, .. }: &Workspace) {
+    let parent = slack.receive(Incoming::general(alice, "a topic"));
+    let question = Incoming::general(alice, format!("{} in a thread", Slack::mention()));
+    slack.receive(question.in_thread(&parent));
+    let answer = slack.sent().find(|sent| sent.text.ends_with("in a thread")).await;
+    assert_eq!((&*answer.channel, answer.thread), (Slack::GENERAL, Some(parent)));
+}
+
+async fn events_that_come_again_are_not_answered_again(stage: &Stage, workspace: &Workspace) {
+    workspace.slack.wait_until_acknowledged().await;
+    let sent = workspace.slack.sent().len();
+    workspace.slack.offer_again();
+    workspace.slack.wait_until_acknowledged().await;
+    assert_eq!(workspace.ask(Chat::Owner, "once").await, "echo: once");
+    stage.kite.wait_until_idle().await;
+    assert_eq!(workspace.slack.sent().len(), sent + 1);
+}
+
+struct Workspace {
+    slack: Slack,
+    alice: User,
+    bob: User,
+    heard: Heard,
+}
+
+impl Workspace {
+    fn new(slack: Slack) -> Self {
+        let (alice, bob) = (User::new("UALICE00001", "alice"), User::new("UBOB0000001", "bob"));
+        let (heard, owners) = (Heard::new(), alice.private_channel());
+        let (log, mut sent) = (heard.clone(), Box::pin(slack.sent().follow()));
+        tokio::spawn(async move {
+            while let Some(sent) = sent.next().await {
+                let chat = match &*sent.channel {
+                    Slack::GENERAL => Chat::Group,
+                    channel if channel == owners => Chat::Owner,
+                    _ => Chat::Stranger,
+                };
+                log.of(chat).push(sent.text);
+            }
+        });
+        Self { slack, alice, bob, heard }
+    }
+}
+
+impl Platform for Workspace {
+    fn mention(&self) -> String {
+        Slack::mention()
+    }
+
+    async fn say(&self, chat: Chat, text: &str) {
+        self.slack.receive(match chat {
+            Chat::Owner => Incoming::private(&self.alice, text),
+            Chat::Stranger => Incoming::private(&self.bob, text),
+            Chat::Group => Incoming::general(&self.alice, text),
+        });
+    }
+
+    fn heard(&self) -> &Heard {
+        &self.heard
+    }
+}
