@@ -13,7 +13,7 @@ use kite_skills::SkillStatus;
 
 use crate::connection::Connection;
 use crate::output::{aside, say};
-use crate::setup::provision;
+use crate::setup::{provision, provision_host};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -33,7 +33,7 @@ async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
     let host = provision().await?;
     aside(format_args!("Trying {spec}…"));
     let Added { package: Package { id, version, channels, .. }, tools } =
-        install::add(home, &host, spec).await?;
+        install::add(home, &host, spec, provision_host).await?;
     say(format_args!("Added {id} {version}."));
     for channel in channels.keys() {
         let file = home.channel_config();

@@ -17,7 +17,7 @@ impl Rig {
     }
 
     /// Waits until the owner is offered it.
-    async fn await_skill(&self, name: &str) {
+    pub async fn await_skill(&self, name: &str) {
         eventually(async || {
             let listed = self.rpc("tool.list", json!({ "context": acting_for("alice") })).await;
             find(&listed.unwrap()["skills"], &json!({ "name": name }))

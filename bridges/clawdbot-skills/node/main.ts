@@ -2,9 +2,8 @@
 
 import { flushCompileCache } from "node:module";
 import { Loader } from "../../plugin-host/node/loader.ts";
-import { runtimeFactory } from "../../plugin-host/node/openclaw-2026.9.6/runtime.ts";
-import { Sdk } from "../../plugin-host/node/openclaw-2026.9.6/sdk.ts";
 import { Pipe } from "../../plugin-host/node/pipe.ts";
+import { openHost } from "./hosts.ts";
 import { type Host, Plugin } from "./plugin.ts";
 import { contain } from "./scope.ts";
 import type { Execute, Load, RunHook, Setup } from "./wire.ts";
@@ -16,9 +15,9 @@ contain(report);
 let host: Host;
 const plugins = new Map<string, Plugin>();
 pipe.serve({
-  setup({ host: root, stateDir }: Setup) {
-    const sdk = new Sdk(root);
-    host = { loader: new Loader(sdk), runtime: runtimeFactory(sdk, stateDir), stateDir, report };
+  setup(setup: Setup) {
+    const opened = openHost(setup);
+    host = { ...opened, loader: new Loader(opened.sdk), stateDir: setup.stateDir, report };
   },
   load(load: Load) {
     const plugin = new Plugin(host, load);

@@ -4,8 +4,10 @@ import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { missingImports } from "../../plugin-host/node/imports.ts";
 import { type Loader, runRegister } from "../../plugin-host/node/loader.ts";
 import { describe } from "../../plugin-host/node/pipe.ts";
+import type { Opened } from "./hosts.ts";
 import { scope } from "./scope.ts";
 import { type Options, type Source, Tools } from "./tools.ts";
 import type { Context, Execute, Load, Loaded, RunHook } from "./wire.ts";
@@ -13,10 +15,9 @@ import type { Context, Execute, Load, Loaded, RunHook } from "./wire.ts";
 /** Some services run for good inside `start`. */
 const SERVICE_START_MS = 3000;
 
-export interface Host {
+export interface Host extends Opened {
   loader: Loader;
   stateDir: string;
-  runtime(plugin: string, config: () => object): object;
   report(plugin: string, message: string): void;
 }
 
@@ -52,13 +53,15 @@ export class Plugin {
 
   load(): Promise<Loaded> {
     return this.#within(this.#config, async () => {
-      const { entries, probe, startServices } = this.#load;
+      const { rootDir, entries, probe, startServices, strict } = this.#load;
+      const missing = strict ? missingImports(rootDir, this.#host.sdk) : [];
+      if (missing.length > 0) throw new Error(`the SDK has no ${missing.join(", ")}`);
       const registers = await Promise.all(entries.map((entry) => this.#host.loader.import(entry)));
       const registerAll = (api: object) => Promise.all(registers.map((register) => register(api)));
       const methods = await runRegister(registerAll, () => this.#newApi());
 
       const config = this.#configFor(probe);
-      const survey = () => this.#registered.tools.survey(() => toolContext(probe, config, () => {}));
+      const survey = () => this.#registered.tools.survey(() => toolContext(probe, config, () => {}), strict);
       const { tools, unserved } = await this.#within(config, survey);
       if (startServices) await Promise.race([this.#start(), setTimeout(SERVICE_START_MS)]);
       return { tools, hooks: this.#registered.hooks, unserved: [...unserved, ...methods] };
@@ -141,7 +144,8 @@ export class Plugin {
   #configFor({ agentId, agentDir, workspaceDir: workspace }: Context): object {
     const agent = { workspace, agentDir };
     const list = [{ id: agentId, ...agent }];
-    return { ...this.#config, agents: { defaults: { workspace }, entries: { [agentId]: agent }, list } };
+    const defaults = { ...this.#load.hostConfig.agents?.defaults, workspace };
+    return { ...this.#config, agents: { defaults, entries: { [agentId]: agent }, list } };
   }
 
   #within<T>(config: object, work: () => T): T {

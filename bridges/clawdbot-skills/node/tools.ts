@@ -29,7 +29,7 @@ export class Tools {
   }
 
   /** Learns each tool's name and schema, for which a factory is called with `probe`. */
-  async survey(probe: () => object): Promise<{ tools: ToolInfo[]; unserved: string[] }> {
+  async survey(probe: () => object, strict: boolean): Promise<{ tools: ToolInfo[]; unserved: string[] }> {
     const tools: ToolInfo[] = [];
     const unserved: string[] = [];
     for (const [source, { name: label, names, optional }] of this.#registered) {
@@ -47,6 +47,8 @@ export class Tools {
           }
         }
       } catch (error) {
+        // What a call to something that this host lacks looks like.
+        if (strict && error instanceof TypeError) throw error;
         skip(`its factory threw: ${describe(error)}`);
       }
     }

@@ -1,6 +1,7 @@
 // The messages on the pipe. src/wire.rs documents them.
 
 export interface Setup {
+  dialect: "openclaw" | "clawdbot";
   host: string;
   stateDir: string;
 }
@@ -12,9 +13,10 @@ export interface Load {
   rootDir: string;
   entries: string[];
   config: object;
-  hostConfig: object;
+  hostConfig: { agents?: { defaults?: object } };
   probe: Context;
   startServices: boolean;
+  strict: boolean;
 }
 
 export interface Loaded {

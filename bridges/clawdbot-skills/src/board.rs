@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use kite_plugin_host::Dialect;
 use kite_protocol::RpcError;
 use kite_protocol::rpc::to_raw;
 use tokio::sync::{Notify, watch};
@@ -82,7 +83,7 @@ impl Board {
             let mut before = std::mem::take(&mut entries.plugins);
             let listed = plan.iter().map(|(id, verdict)| {
                 let state = match verdict {
-                    Verdict::Runs(_) => State::Starting(String::new()),
+                    Verdict::Runs(_) | Verdict::Awaits(_) => State::Starting(String::new()),
                     Verdict::Off => State::Off,
                     Verdict::Misconfigured(error) => State::Failed(error.to_string()),
                     Verdict::Unusable(why) => State::Failed(why.clone()),
@@ -151,6 +152,11 @@ impl Board {
             .plugins
             .get(id)
             .is_some_and(|it| matches!(it.state, State::Running(..)))
+    }
+
+    /// Where the plugin ran when it last loaded.
+    pub fn last_host(&self, id: &str) -> Option<Dialect> {
+        self.entries.borrow().offers.get(id)?.host
     }
 
     /// The way to a plugin, once it runs.

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use kite_home::{Document, FileError, Home, Places, Step, Variables, create_new};
+use kite_plugin_host::Dialect;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -14,7 +15,7 @@ pub type Block = Map<String, Value>;
 pub const PLUGINS: &str = "plugins";
 const SECTIONS: [&str; 2] = [PLUGINS, "skills"];
 const PLACES: Places = &[
-    ("inside \"kite\": { … }", &["env", "hostConfig", "isolate", "timeout"]),
+    ("inside \"kite\": { … }", &["env", "host", "hostConfig", "isolate", "timeout"]),
     ("directly in the plugin's entry", &["enabled", "config"]),
 ];
 
@@ -49,6 +50,7 @@ pub struct Entry {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Options {
     pub env: BTreeMap<String, String>,
+    pub host: Option<Dialect>,
     /// What the plugin finds in the host's config, beside its own entry.
     pub host_config: Block,
     pub isolate: bool,
@@ -92,6 +94,12 @@ impl Config {
     /// Reads nothing else of the entry, so one that is off needs none of its variables.
     pub fn enabled(&self, id: &str) -> Option<bool> {
         self.document.read(&[PLUGINS.into(), id.into(), "enabled".into()], &self.variables).ok()
+    }
+
+    /// The host that the entry chooses.
+    pub fn host(&self, id: &str) -> Option<Dialect> {
+        let at = [PLUGINS, id, "kite", "host"].map(Step::Key);
+        self.document.read(&at, &self.variables).ok()
     }
 
     pub fn entry(&self, id: &str) -> Result<Entry, FileError> {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use kite_home::{Home, edit_json};
-use kite_plugin_host::{Host, Package, Project, Source};
-use kite_sdk::Router;
+use kite_plugin_host::{Dialect, Host, Package, Project, Source};
 
+use crate::bundled::Bundled;
 use crate::config::{Config, PLUGINS, create_folder};
-use crate::node::{Ground, Line};
-use crate::plan::{Plugin, bundled_tool_plugins};
+use crate::plan::Plugin;
 use crate::status::{PluginState, PluginStatus};
+use crate::trial;
 
 pub struct Added {
     pub package: Package,
@@ -26,14 +26,24 @@ pub enum Trial {
 }
 
 /// Installs a package where it belongs, or switches on the bundled plugin that has this id.
-pub async fn add(home: &Home, host: &Host, spec: &str) -> Result<Added> {
+pub async fn add(
+    home: &Home,
+    host: &Host,
+    spec: &str,
+    provision: impl AsyncFn(Dialect) -> Result<Host>,
+) -> Result<Added> {
     create_folder(home)?;
     let config = Config::load(home)?;
     let scratch = tempfile::Builder::new().prefix("add-").tempdir_in(home.run())?;
-    if let Some(package) = bundled_tool_plugins(host).remove(spec) {
-        let trial = try_out(&package, &config, host, scratch.path()).await?;
+    let cache = kite_home::cache_dir()?;
+    let bundled = || Bundled::find(&cache, spec, config.host(spec));
+    if let Bundled::Awaits(dialect) = bundled() {
+        provision(dialect).await?;
+    }
+    if let Bundled::Found(package) = bundled() {
+        let trial = try_out(&package, &config, &provision, scratch.path()).await?;
         switch(home, &package.id, true)?;
-        return Ok(Added { package, tools: Some(trial) });
+        return Ok(Added { package: *package, tools: Some(trial) });
     }
 
     let source = Source::parse(spec)?;
@@ -56,7 +66,7 @@ pub async fn add(home: &Home, host: &Host, spec: &str) -> Result<Added> {
             let remove = home.command(&format!("remove {}", twin.name));
             bail!("{} already has the id `{}`; first run: {remove}", twin.name, twin.id);
         }
-        tools = Some(try_out(&package, &config, host, scratch.path()).await?);
+        tools = Some(try_out(&package, &config, &provision, scratch.path()).await?);
         Project { host, folder: &folder }.install(&source).await?;
         if config.enabled(&package.id) == Some(false) {
             switch(home, &package.id, true)?;
@@ -78,18 +88,18 @@ async fn fetch(source: &Source, host: &Host, scratch: &Path) -> Result<Package> 
     package.with_context(|| format!("{name} is not a plugin: it has {NO_MANIFEST}"))
 }
 
-/// Lets the plugin register, in a process of its own and without starting its services.
-async fn try_out(package: &Package, config: &Config, host: &Host, scratch: &Path) -> Result<Trial> {
+async fn try_out(
+    package: &Package,
+    config: &Config,
+    provision: &impl AsyncFn(Dialect) -> Result<Host>,
+    scratch: &Path,
+) -> Result<Trial> {
     let plugin = Arc::new(Plugin::new(package.clone(), config)?);
     if !plugin.missing.is_empty() {
         return Ok(Trial::Needs(plugin.missing.clone()));
     }
-    let (ground, id) = (Ground::new(host.clone(), scratch)?, plugin.id());
-    let process =
-        ground.spawn(std::slice::from_ref(&plugin), &config.variables, Router::new()).await?;
-    let loaded =
-        ground.load(&Line::new(plugin.clone(), process.client(), Arc::default()), false).await;
-    process.stop().await;
+    let id = plugin.id();
+    let loaded = trial::load(plugin.clone(), &config.variables, scratch, provision).await?;
     let loaded = loaded.map_err(|error| {
         let fix = format!("If it needs settings, write them first, at plugins.{id}.config");
         anyhow::anyhow!(

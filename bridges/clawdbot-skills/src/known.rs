@@ -1,5 +1,6 @@
-//! What Kite knows of the plugins that are bundled in the host, and can say of the others.
+//! What Kite knows of the plugins that are bundled in the hosts, and can say of the others.
 
+use kite_plugin_host::Dialect;
 use serde_json::{Value, json};
 
 use crate::config::{Block, Entry};
@@ -7,10 +8,16 @@ use crate::plan::Plugin;
 use crate::wire::Loaded;
 
 /// Adds the settings without which a plugin would not keep people apart, or would need a model key.
-pub fn add_defaults(id: &str, entry: &mut Entry) {
+pub fn add_defaults(id: &str, host: Dialect, entry: &mut Entry) {
     match id {
         "memory-core" => {
-            let defaults = json!({ "memory": { "search": { "provider": "none" } } });
+            let search = json!({ "provider": "none" });
+            let defaults = match host {
+                Dialect::OpenClaw => json!({ "memory": { "search": search } }),
+                Dialect::Clawdbot => {
+                    json!({ "agents": { "defaults": { "memorySearch": search } } })
+                }
+            };
             underlay(&mut entry.kite.host_config, defaults);
         }
         "memory-wiki" => underlay(&mut entry.config, json!({ "vault": { "scope": "agent" } })),
@@ -27,9 +34,12 @@ fn underlay(block: &mut Block, defaults: Value) {
     }
 }
 
-/// Whether people who are allowed this plugin may come to share what it stores.
+/// What to mind before allowing this plugin: mostly, that people may come to share what it stores.
 pub fn caveat(plugin: &Plugin, loaded: &Loaded) -> Option<String> {
     let id = plugin.id();
+    if id == "lobster" {
+        return Some("lobster runs any program that a call names, unconfined.".into());
+    }
     let vault_scope = plugin.config.get("vault").and_then(|vault| vault["scope"].as_str());
     let why = match (id, vault_scope) {
         ("memory-core", _) | ("memory-wiki", Some("agent")) => return None,

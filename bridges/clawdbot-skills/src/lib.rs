@@ -9,6 +9,7 @@
 
 mod board;
 mod bridge;
+mod bundled;
 mod calls;
 mod config;
 mod context;
@@ -22,6 +23,7 @@ mod plan;
 mod process;
 mod registrar;
 pub mod status;
+mod trial;
 mod wire;
 
 use std::future::ready;
@@ -50,7 +52,7 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
     let listener = Listener::bind(module.data_dir()).await?;
     let board = Board::new(module.data_dir());
     let skills = Skills::new(&home);
-    let bridge = Bridge::new(home, module.data_dir(), board.clone());
+    let bridge = Bridge::new(home, module.data_dir(), board.clone(), skills.clone())?;
     let calls = Arc::new(Calls::new(board.clone(), module.data_dir()));
     let base_url = listener.url();
     let registrar = Registrar {

@@ -22,17 +22,16 @@ use crate::wire::{self, Load, Loaded, Setup};
 
 const LONGEST_LOAD: Duration = Duration::from_secs(60);
 const MAIN: &str = "clawdbot-skills/node/main.ts";
-const SCRIPTS: &[Script] =
-    scripts!["clawdbot-skills": "main.ts", "plugin.ts", "scope.ts", "tools.ts"];
+const SCRIPTS: &[Script] = scripts!["clawdbot-skills": "clawdbot-2026.1.24/memory.ts", "hosts.ts", "main.ts", "plugin.ts", "scope.ts", "tools.ts"];
 
 /// Where the plugins keep their state, within the module's data folder.
 pub fn state_folder(data: &Path) -> PathBuf {
     data.join("openclaw")
 }
 
-/// What every plugin process runs on.
+/// What every plugin process of one host runs on.
 pub struct Ground {
-    pub host: Host,
+    host: Host,
     cache: PathBuf,
     script: PathBuf,
     state: PathBuf,
@@ -58,7 +57,8 @@ impl Ground {
             NodeCommand { host, cache, script, state, variables, env, secrets, lock: None };
         let process = command.spawn(router)?;
 
-        let setup = Setup { host: host.package(), state_dir: state.clone() };
+        let setup =
+            Setup { dialect: host.dialect(), host: host.package(), state_dir: state.clone() };
         match timeout(LONGEST_LOAD, process.client().call(&setup)).await {
             Ok(Ok(())) => Ok(process),
             Ok(Err(error)) => {
@@ -70,7 +70,7 @@ impl Ground {
 
     /// Factories are shown an owner, who gets every tool, and folders that are nobody's.
     pub async fn load(&self, line: &Line, start_services: bool) -> Result<Loaded, RpcError> {
-        let Plugin { package, config, options, .. } = &*line.plugin;
+        let Plugin { package, config, options, host, may_move, .. } = &*line.plugin;
         let nobody = Context {
             peer_identity: PeerId::operator(),
             agent_identity: "survey".parse::<AgentId>()?,
@@ -94,8 +94,10 @@ impl Ground {
             host_config: &options.host_config,
             probe: ToolContext::new(&nobody, package.dialect, &self.state),
             start_services,
+            strict: *may_move,
         };
         let mut loaded: Loaded = line.call(wire::LOAD, &load, LONGEST_LOAD).await?;
+        loaded.host = Some(*host);
         for tool in &mut loaded.tools {
             tool.optional |= package.declared_tools.get(&tool.name) == Some(&true);
         }

@@ -1,21 +1,26 @@
 //! Which plugins run and with what settings, and why the others do not.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use kite_home::{FileError, Home};
-use kite_plugin_host::{Host, Package, Remark, Schema, Secrets};
+use kite_plugin_host::{Dialect, Package, Remark, Schema, Secrets};
 
+use crate::bundled::{self, Bundled};
 use crate::config::{Block, Config, Options};
 use crate::known;
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// A plugin with its settings. When this changes, the plugin restarts.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Plugin {
     pub package: Package,
+    pub host: Dialect,
+    /// Whether it goes to Clawdbot if OpenClaw cannot load it.
+    pub may_move: bool,
     pub config: Block,
     pub options: Options,
     /// The required settings that are not there.
@@ -26,7 +31,11 @@ impl Plugin {
     pub fn new(package: Package, config: &Config) -> Result<Self, FileError> {
         let id = &package.id;
         let mut entry = config.entry(id)?;
-        known::add_defaults(id, &mut entry);
+        let fixed =
+            entry.kite.host.or(bundled::is_clawdbots(&package).then_some(Dialect::Clawdbot));
+        let host = fixed.unwrap_or(Dialect::OpenClaw);
+        let may_move = fixed.is_none() && package.dialect == Dialect::Clawdbot;
+        known::add_defaults(id, host, &mut entry);
         let schema = Schema::new(package.config_schema.clone());
         schema.check(&entry.config, |_, _| None).map_err(|Remark { at, message }| {
             let within: Vec<_> = at.iter().map(String::as_str).collect();
@@ -34,7 +43,12 @@ impl Plugin {
         })?;
         schema.fill_defaults(&mut entry.config);
         let missing = schema.missing(&entry.config);
-        Ok(Self { package, config: entry.config, options: entry.kite, missing })
+        Ok(Self { package, host, may_move, config: entry.config, options: entry.kite, missing })
+    }
+
+    /// The same plugin, on Clawdbot.
+    pub fn moved(&self) -> Self {
+        Self { host: Dialect::Clawdbot, may_move: false, ..self.clone() }
     }
 
     pub fn id(&self) -> &str {
@@ -63,18 +77,31 @@ impl Plugin {
 pub enum Verdict {
     Runs(Arc<Plugin>),
     Off,
+    /// It is bundled in a host that is not fetched yet.
+    Awaits(Dialect),
     /// A fault in its entry.
     Misconfigured(FileError),
     /// A fault in its package.
     Unusable(String),
 }
 
+impl Verdict {
+    /// The host that it needs.
+    pub fn host(&self) -> Option<Dialect> {
+        match self {
+            Self::Runs(plugin) => Some(plugin.host),
+            Self::Awaits(host) => Some(*host),
+            Self::Off | Self::Misconfigured(_) | Self::Unusable(_) => None,
+        }
+    }
+}
+
 /// By plugin id, or by package name where there is no id to be had.
 pub type Plan = BTreeMap<String, Verdict>;
 
-/// The plugins that can be found, or for each name that should be one, why it is not.
+/// The plugins that can be found, and the verdict on each name that should be one and is not.
 #[derive(Default)]
-pub struct Found(BTreeMap<String, Result<Package, String>>);
+pub struct Found(BTreeMap<String, Result<Package, Verdict>>);
 
 impl Found {
     /// Those in the bridge's `package.json`. Its other packages may be libraries.
@@ -97,25 +124,27 @@ impl Found {
                 Ok(None) => format!("it is listed but not installed; run: {}", add_it()),
                 Err(error) => error.to_string(),
             };
-            found.0.entry(name).or_insert(Err(why));
+            found.0.entry(name).or_insert(Err(Verdict::Unusable(why)));
         }
         Ok(found)
     }
 
-    /// The plugins that are switched on and are not installed, and so must be the host's.
-    pub fn wanted_from_host<'a>(&self, config: &'a Config) -> Vec<&'a str> {
-        let is_wanted = |id: &&str| config.enabled(id) == Some(true) && !self.has(id);
-        config.ids().into_iter().filter(is_wanted).collect()
-    }
-
-    pub fn add_bundled(&mut self, wanted: &[&str], config: &Config, host: &Host) {
-        let mut bundled = bundled_tool_plugins(host);
-        let ids: Vec<_> = bundled.keys().cloned().collect();
-        for &id in wanted {
-            let package = bundled.remove(id).ok_or_else(|| {
-                let fix = self.slip(id, &ids).unwrap_or("install it with `kite add`".into());
-                config.error(id, &[], format!("there is no tool plugin `{id}`; {fix}")).to_string()
-            });
+    /// Adds the plugins that are switched on and are not installed, and so must be a host's.
+    pub fn add_bundled(&mut self, config: &Config, cache: &Path) {
+        for id in config.ids() {
+            if config.enabled(id) != Some(true) || self.has(id) {
+                continue;
+            }
+            let package = match Bundled::find(cache, id, config.host(id)) {
+                Bundled::Found(package) => Ok(*package),
+                Bundled::Awaits(host) => Err(Verdict::Awaits(host)),
+                Bundled::Absent(ids) => {
+                    let place = config.host(id).map(|it| format!(" in {it}")).unwrap_or_default();
+                    let fix = self.slip(id, &ids).unwrap_or("install it with `kite add`".into());
+                    let message = format!("there is no tool plugin `{id}`{place}; {fix}");
+                    Err(Verdict::Unusable(config.error(id, &[], message).to_string()))
+                }
+            };
             self.0.insert(id.into(), package);
         }
     }
@@ -133,7 +162,7 @@ impl Found {
         let fault = |within, message| Verdict::Misconfigured(config.error(id, within, message));
         match self.0.get(id) {
             _ if config.enabled(id) == Some(false) => Verdict::Off,
-            Some(Err(why)) => Verdict::Unusable(why.clone()),
+            Some(Err(verdict)) => verdict.clone(),
             Some(Ok(package)) => match Plugin::new(package.clone(), config) {
                 Ok(plugin) if plugin.missing.is_empty() => Verdict::Runs(Arc::new(plugin)),
                 Ok(Plugin { missing, .. }) => {
@@ -143,7 +172,7 @@ impl Found {
                 Err(error) => Verdict::Misconfigured(error),
             },
             None => config.entry(id).map_or_else(Verdict::Misconfigured, |_| {
-                let bundled = "if it is bundled in OpenClaw, add \"enabled\": true";
+                let bundled = "if it is bundled in a host, add \"enabled\": true";
                 let fix = self.slip(id, &[]).unwrap_or(bundled.into());
                 fault(&[], format!("no plugin `{id}` is installed; {fix}"))
             }),
@@ -157,11 +186,4 @@ impl Found {
         let meant = by_package.or_else(|| kite_home::closest(id, known))?;
         Some(format!("did you mean `{meant}`?"))
     }
-}
-
-/// By id.
-pub fn bundled_tool_plugins(host: &Host) -> BTreeMap<String, Package> {
-    let folders = std::fs::read_dir(host.plugins()).into_iter().flatten().flatten();
-    let packages = folders.filter_map(|folder| Package::read(&folder.path()).ok()?);
-    packages.filter(|it| !it.declared_tools.is_empty()).map(|it| (it.id.clone(), it)).collect()
 }

@@ -13,7 +13,7 @@ use kite_home::Variables;
 use kite_plugin_host::{NodeProcess, Secrets};
 use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Client, Router};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -40,6 +40,8 @@ pub struct Keeper {
     pub ground: Arc<Ground>,
     pub variables: Variables,
     pub board: Board,
+    /// Takes each plugin that OpenClaw cannot load and Clawdbot may.
+    pub misfits: mpsc::UnboundedSender<Arc<Plugin>>,
     pub stop: CancellationToken,
 }
 
@@ -121,15 +123,22 @@ impl Keeper {
         }
     }
 
-    /// Returns `false` if the plugin has failed for good.
+    /// Returns `false` if the plugin will not run here.
     async fn load(&self, line: &Arc<Line>) -> bool {
         let id = line.plugin.id();
         match self.ground.load(line, true).await {
             Ok(loaded) => self.board.set_state(id, State::Running(line.clone(), Arc::new(loaded))),
             // The process has gone, and its keeper decides what follows.
             Err(RpcError { code: ErrorCode::UNAVAILABLE, .. }) => {}
+            Err(error) if line.plugin.may_move => {
+                tracing::info!("{id} moves to Clawdbot, since OpenClaw cannot load it: {error}");
+                // An error means that the bridge is stopping.
+                let _ = self.misfits.send(line.plugin.clone());
+                return false;
+            }
             Err(error) => {
-                self.board.set_state(id, State::Failed(format!("it did not load: {error}")));
+                let why = format!("it did not load on {}: {error}", line.plugin.host);
+                self.board.set_state(id, State::Failed(why));
                 return false;
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use kite_plugin_host::Dialect;
 use kite_protocol::{Done, request};
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,7 @@ pub struct PluginStatus {
     pub id: String,
     pub state: PluginState,
     pub detail: Option<String>,
+    pub host: Option<Dialect>,
     pub tools: Vec<String>,
     /// Those of its tools that no wildcard grants.
     pub optional: Vec<String>,
@@ -81,11 +83,12 @@ impl PluginStatus {
     }
 
     pub(crate) fn new(id: &str, state: PluginState) -> Self {
-        let (detail, tools, optional, hooks, unserved, caveat) = Default::default();
-        Self { id: id.into(), state, detail, tools, optional, hooks, unserved, caveat }
+        let (detail, host, tools, optional, hooks, unserved, caveat) = Default::default();
+        Self { id: id.into(), state, detail, host, tools, optional, hooks, unserved, caveat }
     }
 
     pub(crate) fn describe(&mut self, plugin: &Plugin, loaded: &Loaded) {
+        self.host = loaded.host;
         self.tools = loaded.tools.iter().map(|tool| tool.name.clone()).collect();
         let optional = loaded.tools.iter().filter(|tool| tool.optional);
         self.optional = optional.map(|tool| tool.name.clone()).collect();

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use kite_plugin_host::Dialect;
 use kite_protocol::request;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,7 +15,8 @@ use crate::context::{HookContext, ToolContext};
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
-    /// The `openclaw` package.
+    pub dialect: Dialect,
+    /// The host's package.
     pub host: PathBuf,
     pub state_dir: PathBuf,
 }
@@ -34,6 +36,8 @@ pub struct Load<'a> {
     /// What its factories are called with, to learn their tools.
     pub probe: ToolContext<'a>,
     pub start_services: bool,
+    /// Fails a plugin that would load, but wants something that this host lacks.
+    pub strict: bool,
 }
 pub const LOAD: &str = "load";
 
@@ -44,6 +48,8 @@ pub struct Loaded {
     pub hooks: Vec<HookInfo>,
     /// The other methods of the API that it called, and the tools that are of no use.
     pub unserved: Vec<String>,
+    /// Added by the manager.
+    pub host: Option<Dialect>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]

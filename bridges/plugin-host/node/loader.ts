@@ -31,7 +31,8 @@ export class Loader {
 
   /** Imports a JavaScript or TypeScript entry, and returns its `register`. */
   async import(entry: string): Promise<Register> {
-    const module = entry.startsWith(this.#sdk.root) ? this.#sdk.require(entry) : await this.#transpiler().import(entry);
+    const isBuilt = entry.startsWith(join(this.#sdk.root, "dist"));
+    const module = isBuilt ? this.#sdk.require(entry) : await this.#transpiler().import(entry);
     const definition = module?.default?.default ?? module?.default ?? module;
     const register = definition?.register ?? definition?.activate ?? definition;
     if (typeof register !== "function") throw new Error(`${entry} exports no function and no object with register()`);
@@ -41,7 +42,7 @@ export class Loader {
   #transpiler() {
     return (this.#jiti ??= this.#sdk.require("jiti").createJiti(import.meta.filename, {
       alias: this.#sdk.aliases,
-      nativeModules: ["openclaw"],
+      nativeModules: ["openclaw", "clawdbot/dist"],
       fsCache: join(process.env.TMPDIR!, "jiti"),
     }));
   }

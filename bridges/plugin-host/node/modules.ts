@@ -34,7 +34,7 @@ function expose(callback: HostFunction): string {
   return `globalThis[Symbol.for("${REGISTRY}")][${registry.push(callback) - 1}]`;
 }
 
-const preludes = new Map<string, string>();
+const edits = new Map<string, ((source: string) => string)[]>();
 const substitutes = new Map<string, string>();
 
 /** A folder of bundled chunks. Change a chunk before anything imports it. */
@@ -51,9 +51,7 @@ export class Chunks {
 
   /** Wraps a function for every caller, those in its own chunk too. */
   intercept(site: Intercept): void {
-    const { url } = this.#find(site);
-    // A function declaration is hoisted and assignable, so line 1 can rebind it.
-    preludes.set(url, `${preludes.get(url) ?? ""}${site.name} = ${expose(site.wrap)}(${site.name});`);
+    rebind(this.#find(site).url, site.name, site.wrap);
   }
 
   /** Never loads the chunk that holds `site`: each of its exports is `standIn(name)`. */
@@ -65,7 +63,7 @@ export class Chunks {
   /** Loads the chunk that holds `site`, which exports only functions, when one is first called. */
   defer(site: Site): void {
     const { url, exports } = this.#find(site);
-    substitute(url, exports, (name) => (...args) => require(url + REAL)[exports.get(name)!](...args));
+    substitute(url, exports, (name) => deferred(url, exports.get(name)!));
   }
 
   /** A function that its chunk exports under a minified name. */
@@ -102,20 +100,49 @@ function exportedNames(source: string): Map<string, string> {
   );
 }
 
-function substitute(url: string, exports: Map<string, string>, standIn: (name: string) => HostFunction): void {
+/** Makes a top-level function of the module at `url` be `wrap(original)`. */
+export function rebind(url: string, name: string, wrap: Intercept["wrap"]): void {
+  const assignment = `${name} = ${expose(wrap)}(${name});`;
+  const constant = new RegExp(`^(export )?const (?=${name} = )`, "m");
+  // A function declaration is hoisted and assignable, so line 1 can rebind it.
+  const edit = (source: string) =>
+    constant.test(source) ? `${source.replace(constant, "$1let ")}\n${assignment}` : assignment + source;
+  edits.set(url, [...(edits.get(url) ?? []), edit]);
+}
+
+/** Serves, in place of the module at `url`, one whose `exports` are each `standIn(local name)`. */
+export function substitute(
+  url: string,
+  exports: Map<string, string>,
+  standIn: (name: string) => HostFunction,
+  keptLines: string[] = [],
+): void {
   const lines = [...exports].map(
     ([local, exported]) => `const ${local} = ${expose(standIn(local))}; export { ${local} as ${exported} };`,
   );
-  substitutes.set(url, lines.join("\n"));
+  substitutes.set(url, [...keptLines, ...lines].join("\n"));
+}
+
+/** A function of the module behind a substitute, which loads at the first call. */
+export function deferred(url: string, exported: string): HostFunction {
+  let real: HostFunction | undefined;
+  return (...args) => (real ??= require(url + REAL)[exported] as HostFunction)(...args);
+}
+
+/** How a host's `dist` folder is made. */
+interface Build {
+  extension: string;
+  /** Called before a module there loads, as the last chance to `substitute` it. */
+  prepare?(url: string): void;
 }
 
 /**
- * Applies the changes made through `Chunks`, and makes every import of the package `name`, from
- * wherever a plugin is installed, reach the one copy in `root`.
+ * Applies the changes made here, and makes every import of the package `name`, from wherever a
+ * plugin is installed, reach the one copy in `root`.
  */
-export function hookModules(name: string, root: string): void {
+export function hookModules(name: string, root: string, build: Build = { extension: ".mjs" }): void {
   const rootUrl = `${pathToFileURL(realpathSync(root)).href}/`;
-  const isChunk = (url: string) => url.startsWith(`${rootUrl}dist/`) && url.endsWith(".mjs");
+  const isChunk = (url: string) => url.startsWith(`${rootUrl}dist/`) && url.endsWith(build.extension);
   registerHooks({
     resolve(specifier, context, next) {
       if (specifier.endsWith(REAL)) return { url: specifier, format: "module", shortCircuit: true };
@@ -123,17 +150,24 @@ export function hookModules(name: string, root: string): void {
         return next(specifier, { ...context, parentURL: `${rootUrl}package.json` });
       }
       // Tens of thousands of imports go from chunk to chunk, and need none of Node's look-ups.
-      const sibling = specifier.startsWith("./") && context.parentURL && new URL(specifier, context.parentURL).href;
+      const sibling = specifier.startsWith(".") && context.parentURL && new URL(specifier, context.parentURL).href;
       if (sibling && isChunk(sibling)) return { url: sibling, format: "module", shortCircuit: true };
       return next(specifier, context);
     },
     load(url, context, next) {
+      if (isChunk(url)) build.prepare?.(url);
       const substituted = substitutes.get(url);
       if (substituted !== undefined) return { format: "module", source: substituted, shortCircuit: true };
       const file = url.replace(REAL, "");
-      if (file === url && !preludes.has(url)) return next(url, context);
-      const source = (preludes.get(file) ?? "") + readFileSync(new URL(file), "utf8");
+      if (file === url && !edits.has(url)) return next(url, context);
+      const source = (edits.get(file) ?? []).reduce((text, edit) => edit(text), readFileSync(new URL(file), "utf8"));
       return { format: "module", source, shortCircuit: true };
     },
   });
+}
+
+/** Throws unless the package in `root` is the version whose insides Kite knows. */
+export function checkVersion(root: string, host: string, wanted: string): void {
+  const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  if (version !== wanted) throw new Error(`${root} holds ${host} ${version}, and Kite needs ${wanted}`);
 }

@@ -29,6 +29,10 @@ macro_rules! scripts {
 
 /// Kite's own plugin loader, for a bridge to unpack with its scripts.
 pub const LOADER: &[Script] = scripts!["plugin-host":
+    "clawdbot-2026.1.24/dist.ts",
+    "clawdbot-2026.1.24/no-matrix-crypto.cjs",
+    "clawdbot-2026.1.24/sdk.ts",
+    "imports.ts",
     "loader.ts",
     "openclaw-2026.9.6/removed/plugin-sdk.mjs",
     "openclaw-2026.9.6/removed/text-runtime.mjs",

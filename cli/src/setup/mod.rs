@@ -64,6 +64,10 @@ async fn write_home(home: &Home, asks: bool) -> Result<()> {
 }
 
 pub async fn provision() -> Result<Host> {
+    provision_host(Dialect::OpenClaw).await
+}
+
+pub async fn provision_host(dialect: Dialect) -> Result<Host> {
     let cache = kite_home::cache_dir()?;
     if !io::stderr().is_terminal() {
         let mut last: Option<(Progress, Instant)> = None;
@@ -75,7 +79,7 @@ pub async fn provision() -> Result<Host> {
                 last = Some((progress, Instant::now()));
             }
         };
-        return kite_plugin_host::provision(&cache, Dialect::OpenClaw, print).await;
+        return kite_plugin_host::provision(&cache, dialect, print).await;
     }
 
     let mut spinner = None;
@@ -87,12 +91,12 @@ pub async fn provision() -> Result<Host> {
         };
         spinner.get_or_insert_with(start).set_message(progress);
     };
-    let host = kite_plugin_host::provision(&cache, Dialect::OpenClaw, show).await;
+    let host = kite_plugin_host::provision(&cache, dialect, show).await;
     match (spinner, &host) {
         (Some(spinner), Ok(_)) => {
-            spinner.stop(format!("Node and OpenClaw are in {}", cache.display()))
+            spinner.stop(format!("Node and {dialect} are in {}", cache.display()))
         }
-        (Some(spinner), Err(_)) => spinner.error("Could not fetch Node and OpenClaw"),
+        (Some(spinner), Err(_)) => spinner.error(format!("Could not fetch Node and {dialect}")),
         (None, _) => {}
     }
     host

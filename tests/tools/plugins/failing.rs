@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::rig::{Rig, SKILLS_CONFIG, assert_refused};
 
 impl Rig {
-    async fn await_problem(&self, part: &str) {
+    pub(super) async fn await_problem(&self, part: &str) {
         self.kite.wait_for_status(|status| status["problems"].to_string().contains(part)).await;
     }
 

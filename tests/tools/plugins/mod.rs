@@ -1,5 +1,6 @@
 //! Tool plugins: small ones from `fixtures/`, and real ones.
 
+mod clawdbot;
 mod failing;
 mod installing;
 mod loading;

@@ -29,7 +29,7 @@ impl Rig {
     }
 
     /// Alice's call must give `expected` on each route.
-    async fn on_every_route(&self, tool: &str, args: Value, expected: &str) {
+    pub(super) async fn on_every_route(&self, tool: &str, args: Value, expected: &str) {
         let call = json!({ "args": args, "context": acting_for("alice") });
         let token = self.kite.run(&["token"]).await;
         let by_rpc = self.rpc(&format!("clawdbot-skills.{tool}"), call.clone()).await.unwrap();

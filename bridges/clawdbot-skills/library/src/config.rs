@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use kite_home::{Document, FileError, Home, Places, Secret, Variables};
+use kite_plugin_host::{Dialect, clawdbot};
 use serde::Deserialize;
 
 const SKILLS: &str = "skills";
-const PLACES: Places = &[("inside a skill's block", &["enabled", "env", "apiKey"])];
+const PLACES: Places = &[("inside a skill's block", &["enabled", "env", "apiKey", "host"])];
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -15,6 +16,8 @@ pub struct SkillSettings {
     pub env: BTreeMap<String, Secret>,
     /// The value of the variable that the skill names as its `primaryEnv`.
     pub api_key: Option<Secret>,
+    /// Whose to take, where both hosts bundle one of this name.
+    pub host: Option<Dialect>,
 }
 
 /// Each block is read by itself, so that a fault in one costs only its own skill.
@@ -38,16 +41,33 @@ impl Config {
         self.blocks.get(key).cloned().unwrap_or_else(|| Ok(SkillSettings::default()))
     }
 
-    /// The blocks that belong to none of these skills.
-    pub fn strays(&self, keys: &[&str]) -> Vec<FileError> {
-        let strays = self.blocks.keys().filter(|key| !keys.contains(&key.as_str()));
-        let complain = |key: &String| {
-            let hint = kite_home::hint(key, keys.iter().copied());
-            self.document.error(
-                &[SKILLS.into(), key.as_str().into()],
-                format!("there is no skill `{key}`{hint}"),
-            )
+    /// The skills that Clawdbot bundles, whose block names this `host` and does not switch them off.
+    pub fn in_clawdbot(&self, host: Option<Dialect>) -> impl Iterator<Item = &'static str> {
+        let is_wanted = move |name: &&str| match self.blocks.get(*name) {
+            Some(Ok(block)) => block.enabled != Some(false) && block.host == host,
+            _ => false,
         };
-        strays.map(complain).collect()
+        clawdbot::SKILLS.iter().copied().filter(is_wanted)
+    }
+
+    /// The faults of the blocks that belong to none of these skills.
+    pub fn strays(&self, keys: &[&str]) -> Vec<FileError> {
+        let strays = self.blocks.iter().filter(|(key, _)| !keys.contains(&key.as_str()));
+        let complain = |(key, block): (&String, &Result<SkillSettings, FileError>)| {
+            let message = match block {
+                _ if !clawdbot::SKILLS.contains(&key.as_str()) => {
+                    let hint = kite_home::hint(key, keys.iter().chain(clawdbot::SKILLS).copied());
+                    format!("there is no skill `{key}`{hint}")
+                }
+                Err(fault) => return Some(fault.clone()),
+                Ok(block) if block.enabled == Some(false) => return None,
+                Ok(block) if block.host == Some(Dialect::OpenClaw) => {
+                    format!("OpenClaw has no skill `{key}`, but Clawdbot has; remove \"host\"")
+                }
+                Ok(_) => format!("the skill `{key}` waits for its host to be fetched"),
+            };
+            Some(self.document.error(&[SKILLS.into(), key.as_str().into()], message))
+        };
+        strays.filter_map(complain).collect()
     }
 }

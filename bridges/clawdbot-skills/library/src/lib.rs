@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kite_home::Home;
+use kite_plugin_host::Dialect;
 use kite_protocol::RpcError;
 use kite_protocol::rpc::CallerKind;
 use kite_protocol::tool::{GetSkillEnvironment, LoadSkill, SkillOffer, ToolOutput};
@@ -56,6 +57,11 @@ impl Skills {
     /// The faults in the operator's files.
     pub fn problems(&self) -> Vec<String> {
         self.current().problems.clone()
+    }
+
+    /// A host that `config.json` wants a skill of, and that is not fetched.
+    pub fn awaited_host(&self) -> Option<Dialect> {
+        self.current().awaited_host
     }
 
     /// Waits until there is something new since [`Self::offers`] was called.

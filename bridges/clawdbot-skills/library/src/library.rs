@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use kite_home::{FileError, Home, Secret};
+use kite_plugin_host::Dialect;
 use kite_protocol::tool::SkillOffer;
 use kite_protocol::{COMMANDS, RpcError, request};
 use serde::{Deserialize, Serialize};
@@ -53,6 +54,7 @@ impl std::fmt::Display for SkillState {
 
 pub struct Library {
     pub problems: Vec<String>,
+    pub awaited_host: Option<Dialect>,
     entries: BTreeMap<String, Entry>,
     /// The last that loaded. Without one, nobody knows which skills are switched off.
     config: Option<Config>,
@@ -74,7 +76,7 @@ impl Library {
         let config = config.or_else(|| last?.config.clone());
 
         let mut entries = BTreeMap::<String, Entry>::new();
-        for Found { file, module_folder } in sources::find(home) {
+        for Found { file, module_folder } in sources::find(home, config.as_ref()) {
             let Ok(skill) = read(file, module_folder.as_ref()).map_err(|it| problems.push(it))
             else {
                 continue;
@@ -98,6 +100,7 @@ impl Library {
         problems.extend(config.iter().flat_map(|config| config.strays(&keys)));
         Self {
             problems: problems.iter().map(ToString::to_string).collect(),
+            awaited_host: config.as_ref().and_then(|it| sources::awaited_host(it, &keys)),
             entries,
             config,
             stamp,
@@ -162,7 +165,8 @@ impl Entry {
     /// A skill gets only the variables that `config.json` gives it, whatever it asks for.
     fn new(skill: Skill, module_folder: Option<PathBuf>, settings: Option<SkillSettings>) -> Self {
         let is_sound = settings.is_some();
-        let SkillSettings { enabled, env: mut environment, api_key } = settings.unwrap_or_default();
+        let SkillSettings { enabled, env: mut environment, api_key, .. } =
+            settings.unwrap_or_default();
         environment.extend(skill.primary_variable.clone().zip(api_key));
         let supply = Supply {
             system: if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS },

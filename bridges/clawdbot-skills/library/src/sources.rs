@@ -5,16 +5,18 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use kite_home::{Home, Startup, frontmatter, read_text};
-use kite_plugin_host::Dialect;
+use kite_plugin_host::{Dialect, installed_host, layout};
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
+
+use crate::config::Config;
 
 const SKILL_FILE: &str = "SKILL.md";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Found {
     pub file: PathBuf,
-    /// `None` for one that is bundled in the host.
+    /// `None` for one that is bundled in a host.
     pub module_folder: Option<PathBuf>,
 }
 
@@ -26,23 +28,45 @@ pub fn own_folder(home: &Home) -> PathBuf {
     home.skills_bridge().join("skills")
 }
 
-pub fn bundled_folder() -> Option<PathBuf> {
-    let host = kite_plugin_host::installed_host(&kite_home::cache_dir().ok()?, Dialect::OpenClaw)?;
-    Some(kite_plugin_host::layout::skills(&host, Dialect::OpenClaw))
+/// `None` until the host is fetched.
+pub fn bundled_folder(dialect: Dialect) -> Option<PathBuf> {
+    let host = installed_host(&kite_home::cache_dir().ok()?, dialect)?;
+    Some(layout::skills(&host, dialect))
 }
 
-/// The bridge's own come first, then other modules', then the host's. The first of a name counts.
-pub fn find(home: &Home) -> Vec<Found> {
-    let bundled = bundled_folder().into_iter().flat_map(|folder| skill_files(&folder));
-    let bundled = bundled.map(|file| Found { file, module_folder: None });
-    installed(home).chain(bundled).collect()
+/// The bridge's own come first, then other modules', then the hosts'. The first of a name counts.
+///
+/// Of Clawdbot's there are only those that have a block, so that a home's skills do not depend on
+/// what another has fetched into the cache.
+pub fn find(home: &Home, config: Option<&Config>) -> Vec<Found> {
+    let clawdbot = bundled_folder(Dialect::Clawdbot);
+    let clawdbots = |host| {
+        let names = config.into_iter().flat_map(move |config| config.in_clawdbot(host));
+        names.filter_map(|name| skill_file_in(&clawdbot.as_ref()?.join(name)))
+    };
+    let openclaws = bundled_folder(Dialect::OpenClaw).into_iter().flat_map(|it| skill_files(&it));
+    let bundled = clawdbots(Some(Dialect::Clawdbot)).chain(openclaws).chain(clawdbots(None));
+    installed(home).chain(bundled.map(|file| Found { file, module_folder: None })).collect()
+}
+
+/// The host to fetch next for the blocks in `config`, when these are the `keys` of the skills found.
+pub fn awaited_host(config: &Config, keys: &[&str]) -> Option<Dialect> {
+    let hosts: &[_] = if config.in_clawdbot(Some(Dialect::Clawdbot)).next().is_some() {
+        &[Dialect::Clawdbot]
+    } else if config.in_clawdbot(None).any(|name| !keys.contains(&name)) {
+        &Dialect::ALL
+    } else {
+        &[]
+    };
+    hosts.iter().copied().find(|host| bundled_folder(*host).is_none())
 }
 
 impl Stamp {
     pub fn of(home: &Home) -> Self {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let skills = installed(home).flat_map(|it| [it.file.with_file_name(""), it.file]);
-        let paths = (skills.chain(bundled_folder()).chain(std::env::split_paths(&path)))
+        let bundled = Dialect::ALL.into_iter().filter_map(bundled_folder);
+        let paths = (skills.chain(bundled).chain(std::env::split_paths(&path)))
             .chain([home.skills_config(), home.env_file()]);
         let changed = |path: &Path| fs::metadata(path).ok().map(|it| (it.ctime(), it.ctime_nsec()));
         Self(paths.map(|path| (path.clone(), changed(&path))).collect())
