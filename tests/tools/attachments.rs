@@ -121,24 +121,24 @@ async fn a_link_in_a_pictures_place_shows_nobody_elses() {
 async fn a_group_shows_the_pictures_and_quotes_of_those_who_may_talk() {
     let rig = Rig::start().await;
     let chat = json!({ "id": "club", "type": "group" });
-    for (sender, width) in [("1", 1), ("9", 9)] {
+    let mut posts = Vec::new();
+    for (sender, width, words) in [("1", 1, "Alice's words"), ("9", 9, "a stranger's words")] {
         let media = [rig.file("a.png", png(width, 1))];
-        rig.sms
-            .receive(json!({ "sender": sender, "chat": chat, "content": "", "media": media }))
-            .await;
+        let post = json!({ "sender": sender, "chat": chat, "content": "", "media": media });
+        let id = rig.sms.receive(post).await;
+        posts.push((id, json!({ "content": words })));
+        posts.push(("old".into(), json!({ "content": words, "sender": sender })));
     }
-    for (author, words) in [("1", "Alice's words"), ("9", "a stranger's words")] {
-        let quote = json!({ "sender": author, "content": words });
-        rig.answer(json!({
+    for (number, (id, quote)) in posts.into_iter().enumerate() {
+        let answer = rig.answer(json!({
             "sender": "2", "chat": chat, "content": "this?", "mentioned": true,
-            "reply_to": "7", "quote": quote,
-        }))
-        .await;
+            "reply_to": id, "quote": quote,
+        }));
+        let seen = if number < 2 { r#": \"Alice's words\"]"# } else { ", which you cannot see]" };
+        assert_has(&answer.await, &format!("[Replying to message {id}{seen}"));
     }
-    let request = rig.last_request();
-    assert_eq!(request.pictures(), [(1, 1)]);
-    assert_has(request.user_texts()[0], r#"[Replying to message 7: \"Alice's words\"]"#);
-    assert!(!request.raw.contains("stranger"));
+    assert_eq!(rig.kite.model.requests().all()[0].pictures(), [(1, 1)]);
+    assert!(!rig.last_request().raw.contains("stranger"));
 }
 
 #[tokio::test]

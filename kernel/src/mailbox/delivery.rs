@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kite_protocol::channel::{Deliver, Delivered, MessageSent, Retry};
+use kite_protocol::channel::{Deliver, Delivered, MessageSent, Retry, Route};
 use kite_protocol::hook::Point;
 use kite_protocol::media::Media;
 use kite_protocol::{ErrorCode, ModuleId, PlatformId, RpcError};
@@ -88,6 +88,12 @@ impl Courier {
     ) -> Result<()> {
         let Outgoing { id, letter, .. } = outgoing;
         let recorded = self.kernel.transact(move |work| {
+            let route = Route {
+                channel: letter.channel,
+                account: message.account.clone(),
+                chat: letter.chat,
+            };
+            work.allow_quoting(&route, delivered.message_id.as_ref(), true)?;
             if delivered.more {
                 return Ok(work.tx.count_part(id)?);
             }

@@ -1,12 +1,13 @@
 //! `channel.send` with files or buttons, which depend on what the channel can do.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use kite_protocol::RpcError;
 use kite_protocol::action::GetAbilities;
-use kite_protocol::channel::{MAX_BUTTONS, MAX_LABEL_BYTES, QueueSend, Queued};
+use kite_protocol::channel::{MAX_BUTTONS, MAX_LABEL_BYTES, QueueSend, Queued, with_labels};
 use kite_protocol::media::{MAX_FILES, Media};
 
 use super::files::Enclosure;
@@ -39,8 +40,7 @@ impl Kernel {
             return Err(RpcError::invalid(format!("{channel} cannot send files; send text")));
         }
         if !can.buttons && !request.buttons.is_empty() {
-            request.content += "\n";
-            request.content.extend(request.buttons.drain(..).map(|label| format!("\n• {label}")));
+            request.content = with_labels(&request.content, &std::mem::take(&mut request.buttons));
         }
 
         let (outbox, media) = (self.gate.home.outbox_files(), std::mem::take(&mut request.media));
@@ -75,6 +75,8 @@ fn check_limits(QueueSend { content, media, buttons, .. }: &QueueSend) -> Result
         format!("give at most {MAX_BUTTONS} buttons")
     } else if !buttons.iter().all(is_label) {
         format!("a button's label is one line of 1 to {MAX_LABEL_BYTES} bytes; shorten it")
+    } else if BTreeSet::from_iter(buttons).len() < buttons.len() {
+        "give each button a label of its own".into()
     } else if !buttons.is_empty() && content.trim().is_empty() {
         "buttons go under a text; give one".into()
     } else {

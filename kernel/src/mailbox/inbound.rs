@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kite_protocol::channel::{MessageAdmitted, MessageReceived, Quote, Route};
+use kite_protocol::channel::{MessageAdmitted, MessageReceived, Route};
 use kite_protocol::event::Published;
 use kite_protocol::hook::Point;
 use kite_protocol::identity::PeerStatus;
@@ -23,7 +23,6 @@ const REPEAT_WINDOW: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_WAITING_TURNS: u64 = 1000;
 const OVERHEARD_MESSAGES: u32 = 30;
 const OVERHEARD_CHARACTERS: usize = 4096;
-const QUOTE_CHARACTERS: usize = 1000;
 const NAME_CHARACTERS: usize = 128;
 
 /// A message, with what the kernel knows of its sender.
@@ -121,6 +120,7 @@ impl Work<'_> {
     ) -> Result<()> {
         self.record_sender(&arrival)?;
         arrival.message.quote = self.admitted_quote(&arrival.message)?;
+        self.allow_quoting(&arrival.route, arrival.message.message_id.as_ref(), false)?;
         let session_id = self.session_for(&arrival)?;
         let (message, peer_identity) = (&arrival.message, arrival.sender.id.clone());
         if arrival.route.chat.is_group() && !message.mentioned {
@@ -147,17 +147,6 @@ impl Work<'_> {
             data,
         });
         Ok(())
-    }
-
-    /// A stranger's words reach no model, even when someone who may talk replies to them.
-    fn admitted_quote(&self, message: &MessageReceived) -> Result<Option<Quote>> {
-        let Some(quote) = message.quote.clone() else { return Ok(None) };
-        let is_admitted = match quote.sender.clone() {
-            _ if quote.own => true,
-            Some(sender) => self.examine(MessageReceived { sender, ..message.clone() })?.may_talk(),
-            None => false,
-        };
-        Ok(is_admitted.then(|| Quote { content: clip(&quote.content, QUOTE_CHARACTERS), ..quote }))
     }
 
     pub(super) fn workspace_of(&self, Arrival { agent, sender, route, .. }: &Arrival) -> PathBuf {

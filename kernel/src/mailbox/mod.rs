@@ -10,6 +10,7 @@ pub mod files;
 mod inbound;
 mod lanes;
 mod outbound;
+mod quotes;
 mod sessions;
 mod spawn;
 mod turns;

@@ -140,7 +140,7 @@ impl MessageReceived {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quote {
     pub content: String,
-    /// Who wrote them.
+    /// Who wrote them, if the platform says.
     pub sender: Option<PlatformId>,
     /// Whether this bot did.
     #[serde(default)]
@@ -215,6 +215,11 @@ impl QueueSend {
     pub fn is_plain(&self) -> bool {
         self.media.is_empty() && self.buttons.is_empty()
     }
+}
+
+/// The text for a channel that cannot show these buttons.
+pub fn with_labels(text: &str, buttons: &[String]) -> String {
+    buttons.iter().fold(format!("{text}\n"), |text, label| format!("{text}\n• {label}"))
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
