@@ -8,6 +8,15 @@ import { createRequire, syncBuiltinESMExports } from "node:module";
 const undici = createRequire(`${process.env.KITE_HOST_PACKAGE}/`)("undici");
 undici.setGlobalDispatcher(new undici.EnvHttpProxyAgent());
 
+// Slack's plugin gives a proxy from the host's undici 8 to its own undici 7, whose handlers differ.
+if (undici.Dispatcher1Wrapper) {
+  const base = Object.getPrototypeOf(undici.Agent.prototype);
+  base.dispatch = new Proxy(base.dispatch, {
+    apply: (dispatch, self, [request, handler]) =>
+      Reflect.apply(dispatch, self, [request, undici.Dispatcher1Wrapper.wrapHandler(handler)]),
+  });
+}
+
 // Plugins make agents of their own. A subclass is left alone: it is a proxy from their settings.
 https.Agent = new Proxy(https.Agent, {
   construct: (Agent, [options, ...rest], type) =>
