@@ -1,8 +1,8 @@
 //! `@openclaw/line`, with a stand-in under LINE's own addresses.
 
 use futures_util::StreamExt;
-use kite_standins::Line;
 use kite_standins::line::{Incoming, User};
+use kite_standins::{Line, png};
 use serde_json::json;
 
 use crate::round_trip::{self, Chat, Heard, Platform};
@@ -26,6 +26,9 @@ async fn line_works() {
     stage.assert_listener_serves_nothing_else().await;
     round_trip::holds(&mut stage, &people).await;
     a_missed_event_is_answered_once_when_it_comes_again(&mut stage, &people).await;
+    people.line.receive(Incoming::picture(&people.alice, png(3, 1))).await;
+    stage.wait_for_picture(3, 1).await;
+    stage.assert_nothing_escaped();
     assert_eq!(stage.times_asked("forged"), 0);
     assert!(people.line.unknown_calls().is_empty(), "{}", people.line.unknown_calls().latest());
 }

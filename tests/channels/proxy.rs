@@ -4,12 +4,16 @@
 
 use std::collections::BTreeSet;
 
-use kite_harness::assert_has;
+use kite_harness::{assert_has, host_of};
+use kite_plugin_host::Dialect;
 use kite_standins::model::Provider;
-use kite_standins::{Discord, Telegram, discord, telegram};
+use kite_standins::{Discord, Telegram, discord, png, telegram};
 use serde_json::json;
 
 use crate::stage::Stage;
+
+const CLIENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/channels/fixtures/clients");
+const SKILLS_CONFIG: &str = "extensions/services/clawdbot-skills/config.json";
 
 #[tokio::test]
 async fn all_but_the_kernel_link_goes_through_the_proxy() {
@@ -75,6 +79,28 @@ async fn a_proxy_that_cannot_be_used_is_named_without_its_password() {
     assert!(!format!("{status}{}", stage.kite.run(&["logs"]).await).contains("hunter2"));
 }
 
+#[tokio::test]
+async fn each_kind_of_client_obeys_on_both_hosts() {
+    for host in Dialect::ALL {
+        host_of(host).await;
+        let mut stage = Stage::new().await;
+        let discord = Discord::start().await;
+        stage.proxy.serve("served.test", &discord.api_url());
+        stage.kite.env.insert("NO_PROXY".into(), "direct.test".into());
+        let plugin = json!({ "kite": { "host": host, "env": stage.fence() } });
+        stage.kite.run(&["add", CLIENTS]).await;
+        stage.kite.write(SKILLS_CONFIG, json!({ "plugins": { "clients": plugin } }));
+        stage.kite.start().await;
+        stage.kite.wait_for_status(|status| status["plugins"][0]["state"] == "running").await;
+
+        for (name, outcome) in [("served.test", "reached"), ("direct.test", "outside the test")] {
+            let arguments = json!({ "host": name }).to_string();
+            let report = stage.kite.run(&["tool", "reach", &arguments]).await;
+            assert_eq!(report.matches(outcome).count(), 6, "on {host}: {report}");
+        }
+    }
+}
+
 struct Bots(telegram::Bot, discord::Bot);
 
 impl Bots {
@@ -84,12 +110,12 @@ impl Bots {
         stage.kite.add_peer("telegram:1001", "alice", "owner").await;
         stage.kite.add_peer(&format!("discord:{}", bob.id), "bob", "owner").await;
 
-        telegram.receive(telegram::Incoming::private(&alice, "look").with_photo(PICTURE));
+        telegram.receive(telegram::Incoming::private(&alice, "look").with_photo(png(3, 1)));
         let message = discord::Incoming::new(&discord.dm(&bob), &bob, "look");
-        discord.receive(message.with_file("dot.png", PICTURE));
+        discord.receive(message.with_file("dots.png", png(4, 1)));
         assert_has(&telegram.sent().next().await.text, "look");
         assert_has(&discord.sent().next().await.text, "look");
+        stage.wait_for_picture(3, 1).await;
+        stage.wait_for_picture(4, 1).await;
     }
 }
-
-const PICTURE: &[u8] = b"\x89PNG\r\n\x1a\n";

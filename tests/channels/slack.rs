@@ -1,8 +1,8 @@
 //! `@openclaw/slack` in Socket Mode, with a stand-in under Slack's own addresses.
 
 use futures_util::StreamExt;
-use kite_standins::Slack;
 use kite_standins::slack::{Incoming, User};
+use kite_standins::{Slack, png};
 use serde_json::json;
 
 use crate::round_trip::{self, Chat, Heard, Platform};
@@ -24,6 +24,11 @@ async fn slack_works() {
     round_trip::a_message_waits_while_kite_is_down(&mut stage, &workspace).await;
     an_answer_stays_in_its_thread(&workspace).await;
     events_that_come_again_are_not_answered_again(&stage, &workspace).await;
+    workspace
+        .slack
+        .receive(Incoming::private(&workspace.alice, "look").with_file("a.png", png(3, 1)));
+    stage.wait_for_picture(3, 1).await;
+    stage.assert_nothing_escaped();
     assert!(
         workspace.slack.unknown_calls().is_empty(),
         "{}",

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::servers::free_port;
 
-const FENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/channels/fence.cjs");
+const FENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/channels/fixtures/fence.cjs");
 
 pub struct Stage {
     pub kite: Kite,
@@ -32,12 +32,15 @@ impl Stage {
         Self { kite, proxy, listener }
     }
 
+    /// The `kite.env` that keeps a plugin on loopback.
+    pub fn fence(&self) -> Value {
+        json!({ "NODE_OPTIONS": format!("--require {FENCE:?}"), "ESCAPES": self.kite.path("escapes") })
+    }
+
     /// Writes each channel's block to `config.json`.
     pub fn configure(&self, mut channels: Value) {
         for block in channels.as_object_mut().unwrap().values_mut() {
-            let env = &mut block["kite"]["env"];
-            env["NODE_OPTIONS"] = format!("--require {FENCE:?}").into();
-            env["ESCAPES"] = json!(self.kite.path("escapes"));
+            block["kite"]["env"] = self.fence();
         }
         self.kite.write(BRIDGE_CONFIG, format!("{:#}", json!({ "channels": channels })));
     }
@@ -69,6 +72,11 @@ impl Stage {
     /// How often the model was asked something that holds `text`.
     pub fn times_asked(&self, text: &str) -> usize {
         self.kite.model.requests().all().iter().filter(|it| question(it).contains(text)).count()
+    }
+
+    /// Waits until the model is shown a picture of this size.
+    pub async fn wait_for_picture(&self, width: u32, height: u32) {
+        self.kite.model.requests().find(|it| it.pictures().contains(&(width, height))).await;
     }
 
     /// Nothing went past the proxy, and the proxy was asked for nothing but the platforms.
