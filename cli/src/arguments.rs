@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use kite_protocol::{AgentId, ModuleId};
 
-use crate::{logs, new, oversight, peers, token, tool, why};
+use crate::{login, logs, new, oversight, peers, token, tool, why};
 
 /// Runs OpenClaw's channels, tools and skills for many people, under one permission layer.
 ///
@@ -63,6 +63,8 @@ pub enum Command {
         /// A plugin's id or package, or a skill's name
         name: String,
     },
+    /// Log a channel in, by QR code or as its plugin does it
+    Login(login::Arguments),
     /// Write a working start into the home
     New {
         #[command(subcommand)]

@@ -5,6 +5,7 @@ mod chat;
 mod connection;
 mod control;
 mod extensions;
+mod login;
 mod logs;
 mod new;
 mod output;
@@ -53,6 +54,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Why(arguments) => why::run(&home, arguments).await,
         Command::Add { spec } => extensions::add(&home, &spec).await,
         Command::Remove { name } => extensions::remove(&home, &name).await,
+        Command::Login(arguments) => login::run(&home, arguments).await,
         Command::New { kind } => new::run(&home, kind).await,
         Command::Tool(arguments) => tool::run(&home, arguments).await,
         Command::Approvals { answer } => oversight::approvals(&home, answer).await,

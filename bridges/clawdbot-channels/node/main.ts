@@ -2,30 +2,43 @@
 
 import { flushCompileCache } from "node:module";
 import { Pipe } from "../../plugin-host/node/pipe.ts";
-import { Host } from "./openclaw-2026.9.6/host.ts";
-import type { AccountRef, Manager, Outbound, Setup } from "./wire.ts";
+import { contain } from "../../plugin-host/node/scope.ts";
+import { Channels } from "./channels.ts";
+import type { HostClass } from "./host.ts";
+import type { Outbound } from "./messages.ts";
+import { send } from "./outbound.ts";
+import type { AccountRef, Code, Manager, Setup, Webhook } from "./wire.ts";
+
+const ADAPTERS = { openclaw: "./openclaw-2026.9.6/host.ts", clawdbot: "./clawdbot-2026.1.24/host.ts" };
 
 const pipe = new Pipe();
 const manager: Manager = {
   receive: (message) => pipe.call("receive", message),
+  answered: (message) => pipe.call("answered", message),
   link(link) {
     // Node writes the cache on a clean exit only, and by now the code that matters has loaded.
     if (link.connected) flushCompileCache();
     pipe.notify("link", link);
   },
+  routes: (channel, routes) => pipe.notify("routes", { channel, routes }),
+  say: (text) => pipe.notify("say", { text }),
 };
+contain((channel) => console.error(`that came from the ${channel} plugin, which goes on`));
 
-// Plugins leave promises unhandled when a request is aborted. That must not end the other channels.
-process.on("unhandledRejection", (reason) => console.error("unhandled rejection:", reason));
-
-let host: Host;
+let channels: Channels;
 pipe.serve({
-  setup(setup: Setup) {
-    host = new Host(setup, manager);
+  async setup(setup: Setup) {
+    const { Adapter }: { Adapter: HostClass } = await import(ADAPTERS[setup.dialect]);
+    channels = new Channels(Adapter, setup, manager);
   },
-  load: ({ channel }: { channel: string }) => host.load(channel),
-  probe: (account: AccountRef) => host.channel(account).probe(account.account),
-  run: (account: AccountRef) => host.channel(account).run(account.account),
-  halt: (account: AccountRef) => host.channel(account).halt(account.account),
-  send: (message: Outbound) => host.channel(message).send(message),
+  inspect: (code: Code) => channels.inspect(code).finally(flushCompileCache),
+  load: ({ channel }: { channel: string }) => channels.load(channel),
+  obstacle: (of: AccountRef) => channels.use(of, (it) => it.obstacle(of.account)),
+  probe: (of: AccountRef) => channels.use(of, (it) => it.probe(of.account)),
+  run: (of: AccountRef) => channels.use(of, (it) => it.run(of.account)),
+  halt: (of: AccountRef) => channels.use(of, (it) => it.halt(of.account)),
+  log_in: (of: AccountRef) => channels.use(of, (it) => it.logIn(of.account)),
+  send: (message: Outbound) => channels.use(message, (it) => send(it, message)),
+  webhook: (webhook: Webhook, signal) => channels.serve(webhook, signal),
+  ping() {},
 });

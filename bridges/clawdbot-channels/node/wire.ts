@@ -1,4 +1,6 @@
-// What crosses the pipe. `src/wire.rs` is the other half.
+// What crosses the pipe, apart from messages. `src/wire/mod.rs` is the other half.
+
+import type { Inbound } from "./messages.ts";
 
 export interface AccountRef {
   channel: string;
@@ -6,6 +8,7 @@ export interface AccountRef {
 }
 
 export interface Setup {
+  dialect: "openclaw" | "clawdbot";
   /** The host package's folder. */
   host: string;
   plugins: Plugin[];
@@ -26,39 +29,34 @@ export interface Word {
   kind: "fixed" | "required" | "optional";
 }
 
+/** A plugin's package. */
+export interface Code {
+  id: string;
+  name: string;
+  version: string;
+  folder: string;
+  entries: string[];
+  /** Whether it is by the host's makers. */
+  official: boolean;
+}
+
 export interface Plugin {
   channel: string;
-  id: string;
-  entry: string;
+  code: Code;
   /** The channel's block, checked and with the plugin's gates opened. */
   config: unknown;
+  /** Whether its HTTP routes are served. */
+  listens: boolean;
 }
 
-/** A message as its plugin understood it. */
-export interface Inbound extends AccountRef {
-  message_id?: string;
-  sender?: string;
-  sender_name?: string;
-  from_bot: boolean;
-  direct: boolean;
-  chat?: string;
-  parent?: string;
-  thread?: string;
-  space?: string;
-  text: string;
-  attachments: string[];
-  mentioned: boolean;
-  reply_to?: string;
-}
-
-export interface Outbound extends AccountRef {
-  direct: boolean;
-  chat: string;
-  thread?: string | null;
-  reply_to?: string | null;
-  /** The message that this answers, whether or not it is shown as a reply. */
-  answers?: string | null;
-  text: string;
+/** What a plugin says of one of its channels. */
+export interface Offer {
+  channel: string;
+  schema?: object;
+  ui_hints?: object;
+  /** The longest text that it sends as one message. */
+  text_limit?: number;
+  logs_in: boolean;
 }
 
 export interface Failure {
@@ -82,9 +80,35 @@ export interface Link extends AccountRef {
   error?: string;
 }
 
+export interface Route {
+  id: number;
+  /** Without one, the handler itself tells whether a request is its own. */
+  path?: string;
+  prefix: boolean;
+}
+
+export interface HttpMessage {
+  headers: [string, string][];
+  /** In base64. */
+  body: string;
+}
+
+export interface Webhook extends HttpMessage {
+  route: number;
+  method: string;
+  /** The path and the query. */
+  target: string;
+  client: string;
+}
+
 /** The manager, as an adapter sees it. */
 export interface Manager {
   /** Resolves once the message is on the kernel's disk. */
   receive(message: Inbound): Promise<unknown>;
+  /** Resolves once a message that was received has no turn and no reply to come. */
+  answered(message: Inbound): Promise<unknown>;
   link(link: Link): void;
+  routes(channel: string, routes: Route[]): void;
+  /** Shows text to the operator who is logging in. */
+  say(text: string): void;
 }

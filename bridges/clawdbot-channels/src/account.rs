@@ -1,5 +1,6 @@
 //! Keeps one bot account connected, and its state true.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use kite_home::Home;
@@ -14,7 +15,7 @@ use crate::board::Board;
 use crate::config::AccountPlan;
 use crate::platform::Platform;
 use crate::trouble::Trouble;
-use crate::wire::{Failure, Halt, Link, Probe, Run};
+use crate::wire::{Failure, Halt, Link, Obstacle, Probe, Run};
 
 /// At its ceiling this stays under Discord's limit of 1,000 connections a day.
 const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(120));
@@ -34,21 +35,23 @@ pub struct Account {
 
 impl Account {
     pub fn new(plan: AccountPlan, home: Home, board: Board, secrets: Secrets) -> Self {
+        board.describe(&plan.id, None, plan.notes.clone());
         Self { plan, link: watch::Sender::default(), home, board, secrets }
     }
 
-    /// Returns when the token is refused, which no retry mends, or when the process is gone.
-    pub async fn keep_connected(&self, node: &Client) -> Result<(), RpcError> {
+    /// Returns only when the process is gone.
+    pub async fn keep_connected(&self, node: &Client) -> Result<Infallible, RpcError> {
         let mut retry = RETRY;
         loop {
             let started = Instant::now();
-            let trouble = match self.probe(node).await? {
+            let trouble = match self.check(node).await? {
                 Some(trouble) => trouble,
                 None => self.connect(node).await?,
             };
             self.show(&trouble);
-            if trouble == Trouble::BadToken {
-                return Ok(());
+            if trouble.is_final() {
+                self.board.until_retried(&self.plan.id).await;
+                continue;
             }
             if started.elapsed() > STEADY {
                 retry.reset();
@@ -57,17 +60,31 @@ impl Account {
         }
     }
 
-    /// Learns who the bot is, and whether anything keeps it from connecting.
-    pub async fn probe(&self, node: &Client) -> Result<Option<Trouble>, RpcError> {
+    /// What keeps the account from connecting. Other plugins' probes may fail until it has, since
+    /// some ask a daemon that the plugin has yet to start.
+    pub async fn check(&self, node: &Client) -> Result<Option<Trouble>, RpcError> {
+        if self.platform() != Platform::Other {
+            return self.probe(node).await;
+        }
+        Ok(node.call(&Obstacle(self.plan.id.clone())).await?.map(Trouble::of_obstacle))
+    }
+
+    /// Learns who the bot is, and whether the platform finds fault with it.
+    async fn probe(&self, node: &Client) -> Result<Option<Trouble>, RpcError> {
         let bot = match node.call(&Probe(self.plan.id.clone())).await? {
             Ok(bot) => bot,
-            Err(failure) => return Ok(Some(failure.into())),
+            Err(failure) => return Ok(Some(self.trouble(failure))),
         };
         let notes = [self.platform().notes(&bot), self.plan.notes.clone()].concat();
         self.board.describe(&self.plan.id, bot.name, notes);
         // Discord closes a connection that asks for an intent which the bot lacks.
         let asks_for_intent = self.platform() == Platform::Discord && self.plan.wants_content;
         Ok((asks_for_intent && bot.reads_groups == Some(false)).then_some(Trouble::MissingIntent))
+    }
+
+    /// The name that people mention.
+    pub fn bot(&self) -> Option<String> {
+        self.board.status(&self.plan.id)?.bot
     }
 
     pub fn show(&self, trouble: &Trouble) {
@@ -85,10 +102,11 @@ impl Account {
         let mut running = std::pin::pin!(node.call(&request));
         let mut has_connected = false;
         let mut lapse: Option<(Instant, Trouble)> = None;
-        loop {
+        let trouble = loop {
             tokio::select! {
                 ended = &mut running => {
-                    return Ok(ended?.unwrap_or_else(|| Failure::new("the plugin stopped")).into());
+                    let failure = ended?.unwrap_or_else(|| Failure::new("the plugin stopped"));
+                    return Ok(self.trouble(failure));
                 }
                 _ = links.changed() => {}
                 trouble = when_due(&mut lapse) => {
@@ -98,12 +116,17 @@ impl Account {
             }
             let Link { connected, error } = links.borrow_and_update().clone();
             if connected {
+                // A webhook's plugin is ready whatever its token, which only a probe puts to the test.
+                let is_unprobed = !has_connected && self.platform() == Platform::Other;
                 (has_connected, lapse) = (true, None);
                 self.set_state(AccountState::Connected, None);
+                if is_unprobed && self.probe(node).await? == Some(Trouble::BadToken) {
+                    break Trouble::BadToken;
+                }
             } else if let Some(error) =
                 error.or(has_connected.then(|| "lost the connection".into()))
             {
-                let trouble = Trouble::from(Failure::new(error));
+                let trouble = self.trouble(Failure::new(error));
                 if has_connected && matches!(trouble, Trouble::Other(_)) {
                     let due = lapse.map_or_else(|| Instant::now() + ROUTINE_LAPSE, |it| it.0);
                     lapse = Some((due, trouble));
@@ -112,12 +135,18 @@ impl Account {
                 lapse = None;
                 self.show(&trouble);
                 // The plugin mends passing faults itself, but after a conflict it waits minutes.
-                if trouble == Trouble::Conflict {
-                    node.call(&Halt(self.plan.id.clone())).await?;
-                    return running.await.map(|_| trouble);
+                if trouble == Trouble::Conflict || trouble.is_final() {
+                    break trouble;
                 }
             }
-        }
+        };
+        self.show(&trouble);
+        node.call(&Halt(self.plan.id.clone())).await?;
+        running.await.map(|_| trouble)
+    }
+
+    fn trouble(&self, failure: Failure) -> Trouble {
+        Trouble::of(failure, self.platform())
     }
 
     fn platform(&self) -> Platform {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use kite_home::FileError;
 use kite_protocol::channel::{AccountState, MessageReceived, Report};
 use kite_protocol::registry::Registration;
-use kite_protocol::{AccountStatus, Event};
+use kite_protocol::{AccountStatus, ChannelId, Event};
 use kite_sdk::Module;
 use serde_json::json;
 use tokio::sync::watch;
@@ -23,6 +23,22 @@ pub struct Board(watch::Sender<Entries>);
 struct Entries {
     accounts: BTreeMap<AccountRef, AccountStatus>,
     problem: Option<String>,
+    /// For each channel that has routes, a note on where they are served, or why they are not.
+    webhooks: BTreeMap<ChannelId, Result<String, String>>,
+}
+
+impl Entries {
+    fn shown(&self, status: &AccountStatus) -> AccountStatus {
+        let mut status = status.clone();
+        match self.webhooks.get(&status.channel).cloned() {
+            Some(Ok(note)) => status.notes.push(note),
+            Some(Err(fault)) if status.state == AccountState::Connected => {
+                (status.state, status.detail) = (AccountState::Degraded, Some(fault));
+            }
+            _ => {}
+        }
+        status
+    }
 }
 
 impl Board {
@@ -76,6 +92,30 @@ impl Board {
         });
     }
 
+    pub fn set_webhooks(&self, webhooks: BTreeMap<ChannelId, Result<String, String>>) {
+        self.0.send_if_modified(|entries| {
+            std::mem::replace(&mut entries.webhooks, webhooks) != entries.webhooks
+        });
+    }
+
+    /// Has an account that failed start again. Returns whether it had failed.
+    pub fn retry(&self, id: &AccountRef) -> bool {
+        let has_failed = self.has_failed(id);
+        if has_failed {
+            self.set_state(id, AccountState::Starting, None);
+        }
+        has_failed
+    }
+
+    pub async fn until_retried(&self, id: &AccountRef) {
+        let mut changes = self.0.subscribe();
+        while self.has_failed(id) && changes.changed().await.is_ok() {}
+    }
+
+    fn has_failed(&self, id: &AccountRef) -> bool {
+        self.status(id).is_some_and(|status| status.state == AccountState::Failed)
+    }
+
     pub fn status(&self, id: &AccountRef) -> Option<AccountStatus> {
         self.0.borrow().accounts.get(id).cloned()
     }
@@ -83,7 +123,7 @@ impl Board {
     pub fn report(&self) -> Report {
         let entries = self.0.borrow();
         Report {
-            accounts: entries.accounts.values().cloned().collect(),
+            accounts: entries.accounts.values().map(|it| entries.shown(it)).collect(),
             problems: entries.problem.iter().cloned().collect(),
         }
     }

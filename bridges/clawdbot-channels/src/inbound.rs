@@ -2,22 +2,27 @@
 
 use std::time::Duration;
 
-use kite_protocol::ErrorCode;
-use kite_protocol::channel::{Chat, ChatType, MessageReceived};
+use kite_protocol::channel::{AwaitsAnswer, Chat, ChatType, MessageReceived};
+use kite_protocol::{ChannelId, ErrorCode, PlatformId};
 use kite_sdk::{Backoff, Client};
+use tokio::time::{sleep, timeout};
 
 use crate::config::AccountPlan;
 use crate::wire::Inbound;
 
 const RETRY: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(5));
+const ANSWER_CHECK: Duration = Duration::from_millis(100);
+/// As long as a turn may take. A later reply goes out as any other message would.
+const LONGEST_HOLD: Duration = Duration::from_secs(30 * 60);
 
 /// `None` for a message that is not a person's. `bot` is the name that people mention.
 pub fn translate(heard: Inbound, plan: &AccountPlan, bot: Option<&str>) -> Option<MessageReceived> {
     let sender = heard.sender.filter(|_| !heard.from_bot)?;
+    let chat = heard.chat.or_else(|| chat_within(heard.address.as_ref()?, &heard.to.channel));
     let (id, kind) = match (heard.direct, &heard.thread) {
         (true, _) => (sender.clone(), ChatType::Direct),
-        (false, Some(_)) => (heard.parent.or(heard.chat)?, ChatType::Group),
-        (false, None) => (heard.chat?, ChatType::Group),
+        (false, Some(_)) => (heard.parent.or(chat)?, ChatType::Group),
+        (false, None) => (chat?, ChatType::Group),
     };
     let text = bot.and_then(|bot| without_mention(&heard.text, bot)).unwrap_or(heard.text);
     let labels = heard.attachments.iter().map(|kind| label(kind).to_owned());
@@ -27,10 +32,16 @@ pub fn translate(heard: Inbound, plan: &AccountPlan, bot: Option<&str>) -> Optio
         account: Some(heard.to.account),
         sender_name: heard.sender_name,
         message_id: heard.message_id,
-        mentioned: heard.mentioned,
+        mentioned: heard.mentioned.unwrap_or(!heard.direct),
         // Telegram shows each message in a topic as a reply to the one that opened it.
         reply_to: heard.reply_to.filter(|to| Some(to) != heard.thread.as_ref()),
-        chat: Some(Chat { id, kind, thread: heard.thread, space: heard.space, address: None }),
+        chat: Some(Chat {
+            id,
+            kind,
+            thread: heard.thread,
+            space: heard.space,
+            address: heard.address,
+        }),
         agent: plan.agent.clone(),
         ..MessageReceived::new(heard.to.channel, sender, pieces.join(" ").trim().to_owned())
     })
@@ -54,6 +65,28 @@ pub async fn publish(kernel: &Client, message: &MessageReceived) {
         }
         retry.wait().await;
     }
+}
+
+/// Returns once the kernel has nothing more to say to a message that it took.
+pub async fn answered(kernel: &Client, message: MessageReceived) {
+    let question = AwaitsAnswer(MessageReceived { content: String::new(), ..message });
+    // A kernel that is away has the message still, and answers it when it is back.
+    let settled = async {
+        while !matches!(kernel.call(&question).await, Ok(false)) {
+            sleep(ANSWER_CHECK).await;
+        }
+    };
+    let _ = timeout(LONGEST_HOLD, settled).await;
+}
+
+/// Older plugins name a group only by its address, such as `wecom:group:ID`.
+fn chat_within(address: &PlatformId, channel: &ChannelId) -> Option<PlatformId> {
+    let kinds = [channel.as_str(), "channel", "chat", "conversation", "group", "room"];
+    let strip = |rest: &'_ str, kind| Some(rest.strip_prefix(kind)?.strip_prefix(':')?.to_owned());
+    let id = kinds
+        .into_iter()
+        .fold(address.to_string(), |rest, kind| strip(&rest, kind).unwrap_or(rest));
+    id.parse().ok()
 }
 
 fn label(kind: &str) -> &'static str {
@@ -106,13 +139,7 @@ mod tests {
         heard.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let heard: Inbound = serde_json::from_value(heard).unwrap();
         let (id, notes) = (heard.to.clone(), Vec::new());
-        let plan = AccountPlan {
-            id,
-            agent: None,
-            part_limit: Default::default(),
-            wants_content: true,
-            notes,
-        };
+        let plan = AccountPlan { id, agent: None, longest_part: None, wants_content: true, notes };
         translate(heard, &plan, Some("kite_bot"))
     }
 
@@ -131,6 +158,13 @@ mod tests {
         let id = |changes| translated(changes).unwrap().chat.unwrap().id.to_string();
         assert_eq!(id(json!({ "thread": "70", "parent": "7" })), "7");
         assert_eq!(id(json!({ "parent": "7" })), "70");
+    }
+
+    #[test]
+    fn an_older_plugin_names_its_group_by_address_and_passes_on_only_mentions() {
+        let changes = json!({ "chat": null, "address": "discord:group:a:b", "mentioned": null });
+        let MessageReceived { chat, mentioned, .. } = translated(changes).unwrap();
+        assert_eq!((chat.unwrap().id.as_str(), mentioned), ("a:b", true));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The clawdbot-bridge module: OpenClaw's channel plugins as Kite channels.
+//! The clawdbot-bridge module: OpenClaw's and Clawdbot's channel plugins as Kite channels.
 //!
 //! `config.json` is checked against the installed plugins and becomes a plan: which accounts run,
 //! in which Node process, and why the others do not. The bridge keeps those processes alive, and
@@ -6,19 +6,27 @@
 //! what a message means, how a reply is split and whether a failure is retried is decided here.
 
 mod account;
+mod blame;
 mod board;
 mod bridge;
 mod config;
+mod ground;
 mod inbound;
+mod inspect;
+mod login;
 mod menu;
 mod outbound;
 mod platform;
 mod plugins;
 mod process;
+mod relay;
 mod setup;
 mod split;
 mod trouble;
+mod webhooks;
 mod wire;
+
+use std::future::ready;
 
 use kite_home::Home;
 use kite_protocol::channel::Deliver;
@@ -27,9 +35,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::board::Board;
 use crate::bridge::Bridge;
+pub use crate::inspect::{Inspected, inspect};
+pub use crate::login::{RetryAccount, log_in};
 use crate::outbound::Outbound;
 pub use crate::platform::discord_invite_url;
 pub use crate::setup::{FIRST_CONFIG, check, configured_channels, create_folder};
+use crate::webhooks::Webhooks;
+pub use crate::wire::{AccountRef, Offer};
 
 /// This module's `module.md`.
 pub const MANIFEST: &str = include_str!("../module.md");
@@ -38,8 +50,13 @@ pub const MANIFEST: &str = include_str!("../module.md");
 pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
     let board = Board::default();
     let outbound = Outbound::new(board.clone());
-    let bridge = Bridge::new(&module, home, board.clone(), outbound.clone());
-    let router = Router::new().method(move |message: Deliver, _| outbound.clone().send(message));
+    let webhooks = Webhooks::default();
+    let bridge =
+        Bridge::new(&module, home.clone(), board.clone(), outbound.clone(), webhooks.clone());
+    let retries = board.clone();
+    let router = Router::new()
+        .method(move |message: Deliver, _| outbound.clone().send(message))
+        .method(move |RetryAccount(account), _| ready(Ok(retries.retry(&account))));
 
     let stop = CancellationToken::new();
     let serve = async {
@@ -47,6 +64,7 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
         tokio::select! {
             served = module.serve(board.registration(), router) => served,
             never = board.keep_reporting(&module) => match never {},
+            never = webhooks.keep_listening(&home, &board) => match never {},
         }
     };
     let (served, ()) = tokio::join!(serve, bridge.run(&stop));

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use crate::board::Board;
 use crate::config::AccountPlan;
 use crate::split::{Limit, split};
-use crate::wire::{AccountRef, Failure, SendPart};
+use crate::wire::{AccountRef, Failure, Offer, SendPart};
 
 /// How long a reply waits for its plugin to load before it goes back to the kernel.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -49,8 +49,8 @@ impl Outbound {
         Self { board, routes: watch::Sender::default(), attempts: Arc::default() }
     }
 
-    pub fn connect(&self, account: &AccountPlan, node: Client, secrets: Secrets) {
-        let route = Route { node, part_limit: account.part_limit, secrets };
+    pub fn connect(&self, account: &AccountPlan, offer: &Offer, node: Client, secrets: Secrets) {
+        let route = Route { node, part_limit: account.part_limit(offer), secrets };
         self.routes.send_modify(|routes| drop(routes.insert(account.id.clone(), route)));
     }
 
@@ -106,6 +106,7 @@ impl Route {
             from,
             direct: reply.chat_type == ChatType::Direct,
             chat: reply.to,
+            address: reply.address,
             thread: reply.thread,
             reply_to: reply.reply_to.filter(|_| reply.parts_sent == 0),
             answers: reply.answers,

@@ -3,13 +3,14 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use kite_protocol::ChannelId;
-use serde_json::{Value, json};
 
 use crate::split::Limit;
-use crate::wire::Bot;
+use crate::wire::{Bot, Offer};
 
 /// View channels, send messages, embed links, attach files, read history, send in threads.
 const DISCORD_PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 14 | 1 << 15 | 1 << 16 | 1 << 38;
+/// What the hosts assume of a plugin that names none.
+const USUAL_TEXT_LIMIT: usize = 4000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Platform {
@@ -44,44 +45,14 @@ impl Platform {
     }
 
     /// It leaves room for the plugin's markup, so that one part goes out as one message.
-    pub fn part_limit(self) -> Limit {
+    pub fn part_limit(self, offer: &Offer) -> Limit {
         match self {
             Self::Telegram => Limit { units: 3500, escaped: true },
-            Self::Discord | Self::Other => Limit { units: 1900, escaped: false },
-        }
-    }
-
-    /// The settings that hand every decision about a message to Kite.
-    pub fn gates(self) -> Vec<(&'static str, Value)> {
-        let off = || json!({ "enabled": false });
-        let mut gates = vec![
-            ("dmPolicy", json!("open")),
-            ("allowFrom", json!(["*"])),
-            ("groupPolicy", json!("open")),
-            ("configWrites", json!(false)),
-            ("joinIntro", json!(false)),
-            ("execApprovals", off()),
-            ("streaming", json!({ "mode": "off" })),
-            ("historyLimit", json!(0)),
-            ("dmHistoryLimit", json!(0)),
-        ];
-        gates.extend(match self {
-            Self::Telegram => {
-                vec![("autoTopicLabel", json!(false)), ("reactionNotifications", json!("off"))]
-            }
-            // The plugin would split each part again, after 17 lines.
-            Self::Discord => vec![("voice", off()), ("maxLinesPerMessage", json!(2000))],
-            Self::Other => Vec::new(),
-        });
-        gates
-    }
-
-    /// The key that holds settings for each group, and the gates that each entry needs.
-    pub fn group_gates(self) -> (&'static str, Vec<(&'static str, Value)>) {
-        let hear_all = ("requireMention", json!(false));
-        match self {
-            Self::Discord => ("guilds", vec![hear_all, ("reactionNotifications", json!("off"))]),
-            Self::Telegram | Self::Other => ("groups", vec![hear_all]),
+            Self::Discord => Limit { units: 1900, escaped: false },
+            Self::Other => Limit {
+                units: offer.text_limit.unwrap_or(USUAL_TEXT_LIMIT) / 20 * 19,
+                escaped: false,
+            },
         }
     }
 

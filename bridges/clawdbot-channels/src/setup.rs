@@ -1,20 +1,21 @@
 //! What `kite setup` needs of the bridge.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use kite_home::{FileError, Home, create_new};
-use kite_plugin_host::Host;
 use kite_protocol::channel::AccountState;
 use kite_protocol::{AccountStatus, ChannelId, RpcError};
 use kite_sdk::{Client, Router};
 
 use crate::account::Account;
 use crate::board::Board;
-use crate::config::{Config, Plan};
-use crate::process::{Ground, Process};
+use crate::config::Config;
+use crate::ground::Grounds;
+use crate::inspect::settled_plan;
+use crate::platform::Platform;
+use crate::process::Process;
 
 const LONGEST_CHECK: Duration = Duration::from_secs(60);
 
@@ -38,38 +39,41 @@ pub fn configured_channels(home: &Home) -> Result<Vec<ChannelId>, FileError> {
     Ok(Config::load(home)?.channels)
 }
 
-/// Asks each platform about each configured bot, without polling or connecting, so Kite may be
+/// Asks Telegram and Discord about each of their bots, without polling or connecting, so Kite may be
 /// running meanwhile. An account with nothing in its way is `connected`.
-pub async fn check(home: &Home, host: &Host) -> Result<Vec<AccountStatus>> {
-    let config = Config::load(home)?;
+pub async fn check(home: &Home) -> Result<Vec<AccountStatus>> {
+    let mut config = Config::load(home)?;
+    config.channels.retain(|channel| Platform::of(channel) != Platform::Other);
     let state = tempfile::tempdir()?;
-    let ground = Arc::new(Ground::new(home, host.clone(), state.path(), None)?);
-    let plan = Plan::new(&config, &ground.plugins);
+    let grounds = Grounds::to_look(state.path());
+    let plan = settled_plan(&config, &grounds, &drop).await?;
 
     let board = Board::default();
     board.list(&config.accounts());
     board.show_idle(&plan.disabled, &plan.faults);
     for plan in plan.processes {
-        let process = Process::new(ground.clone(), plan, config.variables.clone(), board.clone());
+        let ground = grounds.prepare(plan.host, &drop).await?;
+        let process = Process::new(ground, plan, &config, board.clone());
         let node = process.spawn(Router::new())?;
-        let probed = tokio::time::timeout(LONGEST_CHECK, probe_all(&process, node.client())).await;
+        let checked = tokio::time::timeout(LONGEST_CHECK, check_all(&process, node.client())).await;
         let ending = node.stop().await;
-        probed
+        checked
             .context("the plugins did not answer in time; check the network")?
             .with_context(|| format!("the plugins' process ended ({ending})"))?;
     }
     Ok(board.report().accounts)
 }
 
-async fn probe_all(process: &Process, node: Client) -> Result<(), RpcError> {
-    let probe = async |account: &Account| {
-        match account.probe(&node).await? {
+/// `None` if the process ends meanwhile.
+async fn check_all(process: &Process, node: Client) -> Option<()> {
+    let check = async |(account, _): (&Account, _)| {
+        match account.check(&node).await? {
             Some(trouble) => account.show(&trouble),
             None => account.set_state(AccountState::Connected, None),
         }
-        Ok(())
+        Ok::<_, RpcError>(())
     };
-    try_join_all(process.load(&node).await?.into_iter().map(probe)).await.map(drop)
+    try_join_all(process.load(&node).await.ok()?.into_iter().map(check)).await.ok().map(drop)
 }
 
 #[cfg(test)]

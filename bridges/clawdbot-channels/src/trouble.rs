@@ -21,6 +21,16 @@ const NETWORK_WORDS: [&str; 9] = [
     "eai_again",
     "aborted",
 ];
+/// 4004 is the code with which Discord closes its socket.
+const REFUSAL_WORDS: [&str; 6] = [
+    "unauthorized",
+    ": 4004",
+    "invalid_auth",
+    "token_revoked",
+    "account_inactive",
+    "m_unknown_token",
+];
+const LOGGED_OUT_WORDS: [&str; 2] = ["not linked", "logged out"];
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
@@ -63,40 +73,60 @@ pub enum Trouble {
     MissingIntent,
     /// Another program polls with the same token.
     Conflict,
+    /// It has never logged in, or was logged out.
+    NotLinked,
+    /// The plugin's own reason not to start it.
+    Unready(String),
     Other(String),
 }
 
-impl From<Failure> for Trouble {
-    fn from(failure: Failure) -> Self {
+impl Trouble {
+    pub fn of(failure: Failure, platform: Platform) -> Self {
         match failure.status() {
-            // Telegram answers 404 when the token is not even of the right shape.
-            Some(401 | 404) => Self::BadToken,
-            Some(409) => Self::Conflict,
-            // 4004 and 4014 are the codes with which Discord closes its socket.
-            _ if failure.says(&["unauthorized", ": 4004"]) => Self::BadToken,
+            Some(401) => Self::BadToken,
+            // Telegram answers so when the token is not even of the right shape.
+            Some(404) if platform == Platform::Telegram => Self::BadToken,
+            Some(409) if platform == Platform::Telegram => Self::Conflict,
+            _ if failure.says(&LOGGED_OUT_WORDS) => Self::NotLinked,
+            _ if failure.says(&REFUSAL_WORDS) => Self::BadToken,
+            // The code with which Discord closes its socket.
             _ if failure.says(&[": 4014"]) => Self::MissingIntent,
             _ if failure.says(&["conflict:"]) => Self::Conflict,
             _ => Self::Other(failure.message),
         }
     }
-}
 
-impl Trouble {
+    pub fn of_obstacle(reason: String) -> Self {
+        let failure = Failure::new(reason);
+        if failure.says(&LOGGED_OUT_WORDS) {
+            Self::NotLinked
+        } else {
+            Self::Unready(failure.message)
+        }
+    }
+
+    /// Whether trying again is of no use until the operator has acted.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::BadToken | Self::NotLinked | Self::Unready(_))
+    }
+
     pub fn state(&self) -> AccountState {
         match self {
-            Self::BadToken | Self::MissingIntent => AccountState::Failed,
             Self::Conflict | Self::Other(_) => AccountState::Degraded,
+            _ => AccountState::Failed,
         }
     }
 
     /// The cause and the fix.
-    pub fn detail(&self, account: &AccountRef, home: &Home) -> String {
+    pub fn detail(&self, AccountRef { channel, account }: &AccountRef, home: &Home) -> String {
+        let (platform, file) = (Platform::of(channel), home.channel_config());
+        let is_default = *account == PlatformId::default_account();
         match self {
             Self::BadToken => {
-                let source = Platform::of(&account.channel).token_source();
-                let mut fix = format!("put it in {}", home.channel_config().display());
+                let source = platform.token_source();
+                let mut fix = format!("put it in {}", file.display());
                 // Set-up changes only the token that is directly in a channel's block.
-                if account.account == PlatformId::default_account() {
+                if is_default && platform != Platform::Other {
                     fix += &format!(", or run: {}", home.command("setup"));
                 }
                 format!("the bot's token was refused (401); get a new one from {source} and {fix}")
@@ -107,6 +137,18 @@ impl Trouble {
             Self::Conflict => "another program is polling with this token (409); stop it, or give \
                  Kite a bot of its own. Kite keeps trying"
                 .into(),
+            Self::NotLinked => {
+                let which =
+                    if is_default { String::new() } else { format!(" --account {account}") };
+                format!(
+                    "it is not logged in; run: {}",
+                    home.command(&format!("login {channel}{which}"))
+                )
+            }
+            Self::Unready(reason) => format!(
+                "the plugin says: {reason}. Give it the settings that its docs name, in {}",
+                file.display()
+            ),
             Self::Other(cause) => format!("{cause}; check the network. Kite keeps trying"),
         }
     }
@@ -151,7 +193,7 @@ mod tests {
 
     #[test]
     fn the_plugins_words_name_the_trouble() {
-        let trouble = |text| Trouble::from(Failure::new(text));
+        let trouble = |text| Trouble::of(Failure::new(text), Platform::Other);
         assert_eq!(trouble("Unauthorized"), Trouble::BadToken);
         assert_eq!(trouble("Fatal gateway close code: 4004"), Trouble::BadToken);
         assert_eq!(trouble("Gateway websocket closed: 4014"), Trouble::MissingIntent);

@@ -5,7 +5,7 @@ import { Loader } from "../../plugin-host/node/loader.ts";
 import { Pipe } from "../../plugin-host/node/pipe.ts";
 import { openHost } from "./hosts.ts";
 import { type Host, Plugin } from "./plugin.ts";
-import { contain } from "./scope.ts";
+import { contain } from "../../plugin-host/node/scope.ts";
 import type { Execute, Load, RunHook, Setup } from "./wire.ts";
 
 const pipe = new Pipe();

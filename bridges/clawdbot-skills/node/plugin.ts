@@ -7,8 +7,8 @@ import { setTimeout } from "node:timers/promises";
 import { missingImports } from "../../plugin-host/node/imports.ts";
 import { type Loader, runRegister } from "../../plugin-host/node/loader.ts";
 import { describe } from "../../plugin-host/node/pipe.ts";
+import { scope } from "../../plugin-host/node/scope.ts";
 import type { Opened } from "./hosts.ts";
-import { scope } from "./scope.ts";
 import { type Options, type Source, Tools } from "./tools.ts";
 import type { Context, Execute, Load, Loaded, RunHook } from "./wire.ts";
 

@@ -22,7 +22,7 @@ use crate::wire::{self, Load, Loaded, Setup};
 
 const LONGEST_LOAD: Duration = Duration::from_secs(60);
 const MAIN: &str = "clawdbot-skills/node/main.ts";
-const SCRIPTS: &[Script] = scripts!["clawdbot-skills": "clawdbot-2026.1.24/memory.ts", "hosts.ts", "main.ts", "plugin.ts", "scope.ts", "tools.ts"];
+const SCRIPTS: &[Script] = scripts!["clawdbot-skills": "clawdbot-2026.1.24/memory.ts", "hosts.ts", "main.ts", "plugin.ts", "tools.ts"];
 
 /// Where the plugins keep their state, within the module's data folder.
 pub fn state_folder(data: &Path) -> PathBuf {

@@ -12,24 +12,21 @@ use futures_util::{FutureExt, StreamExt};
 use kite_home::Variables;
 use kite_plugin_host::{NodeProcess, Secrets};
 use kite_protocol::{ErrorCode, RpcError};
-use kite_sdk::{Backoff, Client, Router};
+use kite_sdk::{Backoff, Router};
 use tokio::sync::{Notify, mpsc};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::board::{Board, State};
 use crate::node::{Ground, Line};
 use crate::plan::Plugin;
-use crate::wire::{Fault, Ping, StopServices};
+use crate::wire::{Fault, StopServices};
 
 const RESTART: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(60));
 /// A process that has lasted this long is forgiven its earlier ends.
 const STEADY: Duration = Duration::from_secs(60);
 /// How long a plugin may load before the next one begins to.
 const HEAD_START: Duration = Duration::from_secs(2);
-const PING_PERIOD: Duration = Duration::from_secs(5);
-/// How long one plugin may keep the others waiting. Loading the host's code takes seconds.
-const LONGEST_FREEZE: Duration = Duration::from_secs(25);
 /// How long a tool has to heed its signal, once its time is up.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -95,7 +92,7 @@ impl Keeper {
             biased;
             () = self.stop.cancelled() => None,
             () = process.lost() => Some(false),
-            () = frozen(&node, &overdue, group.len() > 1) => Some(true),
+            () = frozen(&process, &overdue, group.len() > 1) => Some(true),
             () = self.until_useless(&lines) => None,
         };
         self.board.disconnect(group);
@@ -169,21 +166,15 @@ pub fn split(plugins: Group, alone: impl Fn(&Arc<Plugin>) -> bool) -> Vec<Group>
 
 /// Returns when Node's event loop has stopped turning. A plugin that is alone may hold it for as
 /// long as its calls are within their time.
-async fn frozen(node: &Client, overdue: &Notify, is_shared: bool) {
-    let is_silent = async |limit| timeout(limit, node.call(&Ping {})).await.is_err();
-    let routine = async {
-        while !is_silent(LONGEST_FREEZE).await {
-            sleep(PING_PERIOD).await;
-        }
-    };
+async fn frozen(process: &NodeProcess, overdue: &Notify, is_shared: bool) {
     let after_overdue_calls = async {
         overdue.notified().await;
-        while !is_silent(GRACE).await {
+        while !process.is_silent_for(GRACE).await {
             overdue.notified().await;
         }
     };
     tokio::select! {
-        () = routine, if is_shared => {}
+        () = process.frozen(), if is_shared => {}
         () = after_overdue_calls => {}
     }
 }

@@ -91,11 +91,6 @@ pub struct RunHook<'a> {
 }
 pub const HOOK: &str = "hook";
 
-/// Answered as soon as Node's event loop turns.
-#[derive(Serialize, Deserialize)]
-pub struct Ping {}
-request!(Ping, "ping" => ());
-
 /// Stops every plugin's services.
 #[derive(Serialize, Deserialize)]
 pub struct StopServices {}

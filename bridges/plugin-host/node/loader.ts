@@ -14,7 +14,7 @@ export interface Sdk {
   readonly aliases: Record<string, string>;
 }
 
-type Register = (api: object) => unknown;
+export type Register = (api: object) => unknown;
 
 /** Groups of further methods on the API. */
 const FACADES = ["agent", "lifecycle", "runContext", "session"];
@@ -29,9 +29,8 @@ export class Loader {
     this.#sdk = sdk;
   }
 
-  /** Imports a JavaScript or TypeScript entry, and returns its `register`. */
-  async import(entry: string): Promise<Register> {
-    const isBuilt = entry.startsWith(join(this.#sdk.root, "dist"));
+  /** Imports a JavaScript or TypeScript entry, and returns its `register`. What the host's makers built runs as it is. */
+  async import(entry: string, isBuilt = entry.startsWith(join(this.#sdk.root, "dist"))): Promise<Register> {
     const module = isBuilt ? this.#sdk.require(entry) : await this.#transpiler().import(entry);
     const definition = module?.default?.default ?? module?.default ?? module;
     const register = definition?.register ?? definition?.activate ?? definition;
@@ -43,7 +42,7 @@ export class Loader {
     return (this.#jiti ??= this.#sdk.require("jiti").createJiti(import.meta.filename, {
       alias: this.#sdk.aliases,
       nativeModules: ["openclaw", "clawdbot/dist"],
-      fsCache: join(process.env.TMPDIR!, "jiti"),
+      fsCache: join(process.env.NODE_COMPILE_CACHE!, "jiti"),
     }));
   }
 }

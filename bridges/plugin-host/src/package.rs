@@ -38,6 +38,7 @@ impl Package {
             read_json(&path)?.unwrap_or_default();
         let dialect = if openclaw.is_some() { Dialect::OpenClaw } else { Dialect::Clawdbot };
         let Some(section) = openclaw.or(moltbot).or(clawdbot) else { return Ok(None) };
+        let named_channel = section.channel.as_ref().and_then(|it| it.id.clone());
         let entries = section.entries(folder).map_err(|it| FileError::new(&path, None, it))?;
 
         let manifests = ["openclaw", "moltbot", "clawdbot"].into_iter();
@@ -50,6 +51,9 @@ impl Package {
             let message =
                 format!("the plugin's id {id:?} must be letters, digits, `-`, `_` or `.`");
             return Err(FileError::new(&path, None, message));
+        }
+        if manifest.channels.is_empty() {
+            manifest.channels.extend(named_channel);
         }
         let channels = manifest.channels.into_iter().map(|channel| {
             let schema = manifest.channel_configs.remove(&channel).and_then(|it| it.schema);
@@ -84,6 +88,12 @@ impl Package {
             .collect())
     }
 
+    /// The host whose makers published it, if they did.
+    pub fn maker(&self) -> Option<Dialect> {
+        let scope = self.name.strip_prefix('@')?.split_once('/')?.0;
+        Dialect::ALL.into_iter().find(|dialect| dialect.package() == scope)
+    }
+
     pub fn is_only_a_channel(&self) -> bool {
         !self.channels.is_empty() && self.declared_tools.is_empty()
     }
@@ -106,6 +116,12 @@ struct Section {
     /// Built files, where `extensions` names their source.
     runtime_extensions: Vec<PathBuf>,
     extensions: Vec<PathBuf>,
+    channel: Option<NamedChannel>,
+}
+
+#[derive(Deserialize)]
+struct NamedChannel {
+    id: Option<String>,
 }
 
 impl Section {

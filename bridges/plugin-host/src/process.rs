@@ -17,8 +17,10 @@ use command_fds::{CommandFdExt, FdMapping};
 use futures_util::future::ready;
 use futures_util::{Stream, StreamExt};
 use kite_home::Variables;
+use kite_sdk::protocol::request;
 use kite_sdk::protocol::rpc::MAX_FRAME_BYTES;
 use kite_sdk::{Client, Link, Router};
+use serde::{Deserialize, Serialize};
 use tokio::io::AsyncRead;
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
@@ -30,6 +32,9 @@ use crate::{Host, Secrets, proxy};
 const PIPE_DESCRIPTOR: RawFd = 3;
 const LOCK_DESCRIPTOR: RawFd = 4;
 const EXIT_GRACE: Duration = Duration::from_secs(2);
+const PING_PERIOD: Duration = Duration::from_secs(5);
+/// Loading the host's code takes seconds, in which nothing else runs.
+const LONGEST_FREEZE: Duration = Duration::from_secs(25);
 const LOCK_RETRY: Duration = Duration::from_millis(25);
 
 /// A third less memory, for a little more processor time.
@@ -132,6 +137,10 @@ impl NodeCommand<'_> {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct Ping {}
+request!(Ping, "ping" => ());
+
 /// A running Node process. Dropping it kills it.
 pub struct NodeProcess {
     child: Child,
@@ -148,6 +157,18 @@ impl NodeProcess {
     /// Waits until the process has died, or can no longer be spoken to.
     pub async fn lost(&self) {
         self.link.closed().await;
+    }
+
+    /// Whether Node's event loop fails to turn within `limit`.
+    pub async fn is_silent_for(&self, limit: Duration) -> bool {
+        timeout(limit, self.client.call(&Ping {})).await.is_err()
+    }
+
+    /// Waits until a plugin has kept the others waiting for too long.
+    pub async fn frozen(&self) {
+        while !self.is_silent_for(LONGEST_FREEZE).await {
+            tokio::time::sleep(PING_PERIOD).await;
+        }
     }
 
     /// Closes the pipe, kills the process if that does not end it, and says how it ended.

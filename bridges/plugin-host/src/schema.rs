@@ -38,6 +38,13 @@ impl Schema {
         fault.map_or(Ok(()), |fault| Err(explain(&fault, schema, advise)))
     }
 
+    /// Whether the schema names this key, and allows it this value.
+    pub fn takes(&self, key: &str, value: &Value) -> bool {
+        let is_named = |(schema, _): &(Value, _)| properties(schema).any(|(name, _)| name == key);
+        let alone = Map::from_iter([(key.to_owned(), value.clone())]);
+        self.0.as_ref().is_some_and(is_named) && self.check(&alone, |_, _| None).is_ok()
+    }
+
     /// The dotted paths of the required keys that are not there.
     pub fn missing(&self, settings: &Map<String, Value>) -> Vec<String> {
         let Some((_, validator)) = &self.0 else { return Vec::new() };

@@ -38,6 +38,7 @@ pub const LOADER: &[Script] = scripts!["plugin-host":
     "openclaw-2026.9.6/removed/text-runtime.mjs",
     "openclaw-2026.9.6/runtime.ts",
     "openclaw-2026.9.6/sdk.ts",
+    "scope.ts",
 ];
 
 /// Writes a bridge's scripts and the shared ones, and returns their folder. That is named after

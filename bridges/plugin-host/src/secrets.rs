@@ -13,7 +13,7 @@ pub struct Secrets(Vec<String>);
 
 impl Secrets {
     /// Whether a setting or variable of this name holds one.
-    fn is_name(name: &str) -> bool {
+    pub fn is_name(name: &str) -> bool {
         ["token", "secret", "password", "key"]
             .iter()
             .any(|word| name.to_lowercase().ends_with(word))

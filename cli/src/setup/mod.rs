@@ -19,9 +19,9 @@ const PROGRESS_LINE_PERIOD: Duration = Duration::from_secs(5);
 pub async fn run(home: &Home, yes: bool) -> Result<()> {
     let asks = !yes && has_terminal();
     write_home(home, asks).await?;
-    let host = provision().await?;
+    provision().await?;
     if asks {
-        questions::check_bots(home, &host).await?;
+        questions::check_bots(home).await?;
     }
     say(format_args!(
         "Kite is set up in {}. Start it with: {}",

@@ -5,7 +5,6 @@ use cliclack::{confirm, input, log, password, select, spinner};
 use kite_home::{Home, Settings, Variables};
 use kite_launcher::News;
 use kite_model::{PROVIDERS, ProviderInfo};
-use kite_plugin_host::Host;
 use kite_protocol::ChannelId;
 use kite_protocol::channel::AccountState;
 use kite_protocol::model::Complete;
@@ -26,11 +25,11 @@ pub async fn ask(home: &Home, variables: &Variables) -> Result<Choices> {
 }
 
 /// Asks the platforms about each bot, to name what would keep it from hearing.
-pub async fn check_bots(home: &Home, host: &Host) -> Result<()> {
+pub async fn check_bots(home: &Home) -> Result<()> {
     if !kite_clawdbot_channels::configured_channels(home)?.is_empty() {
         let checking = spinner();
         checking.start("Checking the bots");
-        let accounts = kite_clawdbot_channels::check(home, host).await;
+        let accounts = kite_clawdbot_channels::check(home).await;
         checking.clear();
         for account in accounts? {
             let show =

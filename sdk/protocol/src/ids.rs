@@ -129,6 +129,7 @@ id!(
     conversation = "conversation",
     model = "model",
     tools = "tools",
+    channel_bridge = "clawdbot-bridge",
     skills_bridge = "clawdbot-skills"
 );
 id!(AgentId, "agent name", check_name, main = "main");

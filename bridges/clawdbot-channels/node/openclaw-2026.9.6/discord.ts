@@ -3,10 +3,10 @@
 import { dirname, join } from "node:path";
 import { Chunks } from "../../../plugin-host/node/modules.ts";
 import { describe } from "../../../plugin-host/node/pipe.ts";
-import type { Platform } from "./channel.ts";
-import { answerCommand, slashCommand } from "./discord-commands.ts";
+import { answerCommand, slashCommand } from "../discord-commands.ts";
+import type { Pinned } from "./host.ts";
 
-export const discord: Platform = {
+export const discord: Pinned = {
   target: ({ direct, chat }) => `${direct ? "user" : "channel"}:${chat}`,
   answerInPlace: answerCommand,
 

@@ -1,70 +1,17 @@
 // Sends every inbound message to Kite, whole and in order, and none to OpenClaw's agent.
 
 import type { Chunks } from "../../../plugin-host/node/modules.ts";
-import type { Inbound, Manager } from "../wire.ts";
+import type { Kite } from "../host.ts";
 
 const DISPATCH = { chunk: "dispatch-from-config", name: "dispatchReplyFromConfig" };
 /** The longest that a timer can wait. */
 const FOREVER_MS = 2 ** 31 - 1;
 
-/** The members of the host's message context that Kite reads. */
-interface Context {
-  OriginatingChannel: string;
-  AccountId: string;
-  MessageSid?: string;
-  SenderId?: string;
-  SenderName?: string;
-  SenderIsBot?: boolean;
-  ChatType?: string;
-  ChatId?: string;
-  ThreadParentId?: string;
-  MessageThreadId?: string | number;
-  GroupSpace?: string;
-  BodyForAgent?: string;
-  WasMentioned?: boolean;
-  ReplyToId?: string;
-  media?: { kind?: string }[];
-}
-
-interface Dispatch {
-  ctx: Context;
-  replyOptions?: { turnAdoptionLifecycle?: { onAdopted(): Promise<void> } };
-}
-
-function inbound(context: Context): Inbound {
-  return {
-    channel: context.OriginatingChannel,
-    account: context.AccountId,
-    message_id: context.MessageSid,
-    sender: context.SenderId,
-    sender_name: context.SenderName,
-    from_bot: context.SenderIsBot === true,
-    direct: context.ChatType === "direct",
-    chat: context.ChatId,
-    parent: context.ThreadParentId,
-    thread: context.MessageThreadId?.toString(),
-    space: context.GroupSpace,
-    text: context.BodyForAgent ?? "",
-    attachments: context.media?.map(({ kind }) => kind ?? "unknown") ?? [],
-    mentioned: context.WasMentioned === true,
-    reply_to: context.ReplyToId,
-  };
-}
-
-/** Kite's `dispatchReplyFromConfig`. The reply goes out later, through the plugin's `outbound`. */
-export function dispatchTo(manager: Manager) {
-  return async function dispatchToKite({ ctx, replyOptions }: Dispatch) {
-    await manager.receive(inbound(ctx));
-    await replyOptions?.turnAdoptionLifecycle?.onAdopted();
-    return { queuedFinal: false, counts: { tool: 0, block: 0, final: 0 }, deferredToActiveRun: true };
-  };
-}
-
-export function divert(host: Chunks, manager: Manager): void {
+export function divert(host: Chunks, kite: Kite): void {
   // The way into the agent is never loaded, so a plugin that ignores its runtime cannot reach it.
   host.replace(DISPATCH, (name) =>
     name === DISPATCH.name || name === "dispatchLowLevelChannelReplyFromConfig"
-      ? dispatchTo(manager)
+      ? kite.dispatch
       : refuse(`OpenClaw's agent does not run in Kite (${name})`),
   );
   host.intercept({
@@ -85,6 +32,9 @@ export function divert(host: Chunks, manager: Manager): void {
     name: "createInboundDebouncer",
     wrap: (create) => (options) => create({ ...options, shouldDebounce: () => false }),
   });
+  // Otherwise the answer to a command would wait for the turn before it.
+  host.intercept({ chunk: "dispatch", name: "reserveForegroundReplyLease", wrap: () => () => undefined });
+  host.intercept({ chunk: "http-registry", name: "registerPluginHttpRoute", wrap: () => kite.addRoute });
 
   // Plugins do these before Kite has seen the sender, and each leaves a file.
   host.intercept({ chunk: "session", name: "recordInboundSession", wrap: () => async () => {} });
@@ -96,9 +46,9 @@ export function divert(host: Chunks, manager: Manager): void {
 }
 
 /** Throws unless whoever imports the way into the agent really gets Kite's. */
-export async function confirmDiverted(host: Chunks): Promise<void> {
+export async function confirmDiverted(host: Chunks, kite: Kite): Promise<void> {
   const dispatch = await host.import(DISPATCH);
-  if (dispatch.name !== "dispatchToKite") throw new Error("the hook that diverts messages to Kite did not take");
+  if (dispatch !== kite.dispatch) throw new Error("the hook that diverts messages to Kite did not take");
 }
 
 function refuse(reason: string) {

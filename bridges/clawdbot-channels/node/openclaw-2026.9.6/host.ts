@@ -1,90 +1,90 @@
 // OpenClaw 2026.9.6 without its gateway or its agent. This folder holds all that Kite knows of
 // that version's insides.
 
-import { pathToFileURL } from "node:url";
+import { Loader } from "../../../plugin-host/node/loader.ts";
 import type { Chunks } from "../../../plugin-host/node/modules.ts";
-import { openHost, VERSION } from "../../../plugin-host/node/openclaw-2026.9.6/open.ts";
-import type { AccountRef, Manager, Plugin, Setup } from "../wire.ts";
-import { Channel, type Platform } from "./channel.ts";
+import { Sdk } from "../../../plugin-host/node/openclaw-2026.9.6/sdk.ts";
+import type { ChannelPlugin } from "../contract.ts";
+import type { Host, Kite, Opened, Platform } from "../host.ts";
+import type { Code, Manager, Setup } from "../wire.ts";
 import { hostConfig } from "./config.ts";
 import { discord } from "./discord.ts";
 import { confirmDiverted, divert } from "./divert.ts";
-import { type Runtime, runtimeFactory, sdk } from "./runtime.ts";
+import { Runtimes, sdk } from "./runtime.ts";
 import { telegram } from "./telegram.ts";
 import { deferUnusedCode } from "./unused.ts";
 
-const PLATFORMS: Record<string, Platform> = { discord, telegram };
+/** A plugin that comes with Kite. It is pinned, so it can be hooked more closely than the rest. */
+export interface Pinned extends Platform {
+  /** Closes the plugin's ways around Kite, before it loads. */
+  hook(context: { host: Chunks; entry: string; config: unknown; commands: Setup["commands"]; manager: Manager }): void;
+}
+
+const PINNED: Record<string, Pinned> = { "@openclaw/discord": discord, "@openclaw/telegram": telegram };
+/** Since this release every official plugin reports its connection. */
+const FIRST_TO_REPORT = "2026.9";
 
 interface PluginRegistryState {
   activeRegistry: { channels: unknown[] };
   activeVersion: number;
 }
 
-export class Host {
-  readonly #manager: Manager;
-  readonly #chunks: Chunks;
-  readonly #config: object;
-  /** Each plugin whose hooks are set, or else why they are not. */
-  readonly #plugins = new Map<string, Plugin | Error>();
-  readonly #channels = new Map<string, Channel>();
-  #runtimeFor?: Promise<(pluginId: string) => Runtime>;
+export class Adapter implements Host {
+  readonly config: object;
+  readonly sdk: Sdk;
+  readonly #kite: Kite;
+  readonly #loader: Loader;
+  readonly #runtimes: Runtimes;
+  /** Why a package's hooks are not set. */
+  readonly #unhooked = new Map<string, unknown>();
+  #started?: Promise<void>;
 
-  constructor(setup: Setup, manager: Manager) {
-    this.#manager = manager;
-    this.#config = hostConfig(setup.plugins);
-    this.#chunks = openHost(setup.host);
-    divert(this.#chunks, manager);
-    deferUnusedCode(this.#chunks);
+  constructor({ host: root, plugins, commands }: Setup, kite: Kite) {
+    this.config = hostConfig(plugins);
+    this.#kite = kite;
+    this.sdk = new Sdk(root);
+    this.#loader = new Loader(this.sdk);
+    this.#runtimes = new Runtimes(this.sdk, this.config, kite);
 
-    // Plugins share chunks, so all hooks are set before any plugin loads.
-    for (const plugin of setup.plugins) {
+    const host = this.sdk.chunks;
+    divert(host, kite);
+    deferUnusedCode(host);
+    for (const { code, config } of plugins) {
       try {
-        const { channel, entry, config } = plugin;
-        PLATFORMS[channel]?.hook({ host: this.#chunks, entry, config, commands: setup.commands, manager });
-        this.#plugins.set(channel, plugin);
+        PINNED[code.name]?.hook({ host, entry: code.entries[0]!, config, commands, manager: kite.manager });
       } catch (error) {
-        this.#plugins.set(plugin.channel, error as Error);
+        this.#unhooked.set(code.name, error);
       }
     }
   }
 
-  /** Throws, leaving the channel unloaded, unless every hook of its platform is in place. */
-  async load(channel: string): Promise<void> {
-    const hooked = this.#plugins.get(channel) ?? new Error(`${channel} was not set up`);
-    if (hooked instanceof Error) throw hooked;
-    const { id, entry } = hooked;
-    const platform = PLATFORMS[channel];
-    const runtime = (await (this.#runtimeFor ??= this.#start()))(id);
+  async open({ id, name, version, entries, official }: Code): Promise<Opened> {
+    if (this.#unhooked.has(name)) throw this.#unhooked.get(name);
+    await (this.#started ??= this.#start());
+    const platform = PINNED[name];
+    return {
+      registers: await Promise.all(entries.map((entry) => this.#loader.import(entry, official && !entry.endsWith(".ts")))),
+      runtime: await (platform ? this.#runtimes.lean(id) : this.#runtimes.whole(id)),
+      // In this mode an official plugin registers its channel and nothing else.
+      mode: platform ? "setup-runtime" : "full",
+      reportsConnection: official && version.localeCompare(FIRST_TO_REPORT, "en", { numeric: true }) > 0,
+      platform,
+    };
+  }
 
-    const { default: definition } = await import(pathToFileURL(entry).href);
-    if (!definition?.loadChannelPlugin) throw new Error(`${entry} is not a channel entry of OpenClaw ${VERSION}`);
-    // The definition would load this through a loader of its own, which is several times slower.
-    if (platform) await import(new URL("channel-plugin-api.js", pathToFileURL(entry)).href);
-    const plugin = definition.loadChannelPlugin();
-    definition.setChannelRuntime?.(runtime);
-
-    // Plugins look themselves up here to send, and the host has no public way to add one.
+  enlist({ id, entries }: Code, plugin: ChannelPlugin): void {
+    // The host has no public way to do this.
     const state: PluginRegistryState = Reflect.get(globalThis, Symbol.for("openclaw.pluginRegistryState"));
-    state.activeRegistry.channels.push({ pluginId: id, plugin, source: entry });
+    state.activeRegistry.channels.push({ pluginId: id, plugin, source: entries[0] });
     state.activeVersion += 1;
-
-    const context = { channel, plugin, platform, runtime, config: this.#config, manager: this.#manager };
-    this.#channels.set(channel, new Channel(context));
   }
 
-  channel({ channel }: AccountRef): Channel {
-    const loaded = this.#channels.get(channel);
-    if (!loaded) throw new Error(`the ${channel} plugin is not loaded`);
-    return loaded;
-  }
-
-  async #start(): Promise<(pluginId: string) => Runtime> {
-    await confirmDiverted(this.#chunks);
+  async #start(): Promise<void> {
+    await confirmDiverted(this.sdk.chunks, this.#kite);
     // The host would keep a log file of its own in /tmp, with a line for every message.
     (await sdk("runtime-env")).setLoggerOverride({ level: "silent", consoleLevel: "warn" });
-    (await sdk("runtime-config-snapshot")).setRuntimeConfigSnapshot(this.#config, this.#config);
+    (await sdk("runtime-config-snapshot")).setRuntimeConfigSnapshot(this.config, this.config);
     // As a side effect this creates the plugin registry.
     (await sdk("plugin-runtime")).clearPluginCommands();
-    return runtimeFactory(this.#chunks, this.#config, this.#manager);
   }
 }

@@ -2,7 +2,7 @@
 
 import { pathToFileURL } from "node:url";
 import type { HostFunction } from "../../../plugin-host/node/modules.ts";
-import type { Platform } from "./channel.ts";
+import type { Pinned } from "./host.ts";
 import { pollOnMainThread } from "./telegram-poller.ts";
 
 const INGRESS = "telegram-ingress-drain-factory";
@@ -15,7 +15,7 @@ const EMPTY_MESSAGE_CACHE = {
   around: async () => [],
 };
 
-export const telegram: Platform = {
+export const telegram: Pinned = {
   target: ({ chat }) => chat,
 
   hook({ host, entry, config, commands, manager }) {

@@ -9,7 +9,7 @@ use super::Block;
 
 /// Keys of OpenClaw's agent, commands and previews, and keys that would make a plugin act before
 /// Kite has seen the sender.
-const WITHOUT_EFFECT: [&str; 21] = [
+const WITHOUT_EFFECT: [&str; 20] = [
     "ackReaction",
     "ackReactionScope",
     "activities",
@@ -26,7 +26,6 @@ const WITHOUT_EFFECT: [&str; 21] = [
     "joinIntro",
     "maxLinesPerMessage",
     "reactionNotifications",
-    "requireMention",
     "streaming",
     "systemPrompt",
     "threadBindings",
@@ -34,8 +33,14 @@ const WITHOUT_EFFECT: [&str; 21] = [
 ];
 
 /// Refuses a block that grants access, at any depth. Drops the keys that have no effect in Kite,
-/// and remarks on each.
-pub fn screen(block: &mut Block, home: &Home, channel: &ChannelId) -> Result<Vec<Remark>, Remark> {
+/// and remarks on each. Only an `official` plugin is sure to mean those as the host does: to others
+/// `agentId` is the platform's name for the bot.
+pub fn screen(
+    block: &mut Block,
+    official: bool,
+    home: &Home,
+    channel: &ChannelId,
+) -> Result<Vec<Remark>, Remark> {
     let mut dropped = Vec::new();
     for (key, value) in std::mem::take(block) {
         let remark = |message| Remark { at: vec![key.clone()], message };
@@ -48,10 +53,10 @@ pub fn screen(block: &mut Block, home: &Home, channel: &ChannelId) -> Result<Vec
         }
         let mut value = value;
         let within = match &mut value {
-            Value::Object(inner) => screen(inner, home, channel).map_err(nest)?,
+            Value::Object(inner) => screen(inner, official, home, channel).map_err(nest)?,
             _ => Vec::new(),
         };
-        if WITHOUT_EFFECT.contains(&key.as_str()) {
+        if key == "requireMention" || official && WITHOUT_EFFECT.contains(&key.as_str()) {
             dropped.push(remark(format!("`{key}` has no effect in Kite")));
         } else {
             dropped.extend(within.into_iter().map(nest));

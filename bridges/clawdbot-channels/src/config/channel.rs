@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kite_home::{FileError, Step};
-use kite_plugin_host::{Remark, Schema};
+use kite_plugin_host::{Dialect, Remark, Secrets};
 use kite_protocol::{AgentId, ChannelId, PlatformId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Block, CHANNELS, Config, access, agents, object_keys};
 use crate::platform::Platform;
+use crate::plugins::Plugin;
 use crate::wire::AccountRef;
 
 pub const ACCOUNTS: &str = "accounts";
@@ -25,14 +26,7 @@ pub struct ChannelOptions {
     pub isolate: bool,
     pub env: BTreeMap<String, String>,
     pub package: Option<String>,
-    #[serde(rename = "host")]
-    _host: Option<HostName>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum HostName {
-    Openclaw,
+    pub host: Option<Dialect>,
 }
 
 /// Kite's own keys in an account's block.
@@ -66,13 +60,22 @@ impl<'a> Section<'a> {
     /// The accounts under `accounts`, and `default` if the block has a token of its own or no others.
     pub fn accounts(&self) -> Vec<AccountRef> {
         let named = self.config.document.keys(&self.path(&[ACCOUNTS]));
-        let has_token = self.config.document.keys(&self.at).iter().any(|key| self.is_token(key));
+        let is_secret = |key| self.platform == Platform::Other && Secrets::is_name(key);
+        let keys = self.config.document.keys(&self.at);
+        let has_token = keys.into_iter().any(|key| self.is_token(key) || is_secret(key));
         let default = PlatformId::default_account();
         let implied = (has_token || named.is_empty()) && !named.contains(&default.as_str());
         (implied.then_some(default).into_iter())
             .chain(named.iter().filter_map(|name| name.parse().ok()))
             .map(|account| AccountRef { channel: self.id.clone(), account })
             .collect()
+    }
+
+    /// Whether the plugin is to find its accounts under `accounts`. Some take no such key, and
+    /// some change their ways at the sight of it.
+    pub fn lists_accounts(&self) -> bool {
+        self.platform != Platform::Other
+            || !self.config.document.keys(&self.path(&[ACCOUNTS])).is_empty()
     }
 
     pub fn options(&self) -> Result<ChannelOptions, FileError> {
@@ -82,9 +85,9 @@ impl<'a> Section<'a> {
     }
 
     /// What every account inherits.
-    pub fn shared(&self, schema: &Schema) -> Result<Settings, FileError> {
+    pub fn shared(&self, plugin: &Plugin) -> Result<Settings, FileError> {
         let mut shared = Settings::default();
-        self.add(&mut shared, &[], schema, |key| key != ACCOUNTS && !self.is_token(key))?;
+        self.add(&mut shared, &[], plugin, |key| key != ACCOUNTS && !self.is_token(key))?;
         Ok(shared)
     }
 
@@ -93,7 +96,7 @@ impl<'a> Section<'a> {
         &self,
         name: &PlatformId,
         shared: &Settings,
-        schema: &Schema,
+        plugin: &Plugin,
     ) -> Result<Option<Settings>, FileError> {
         let within = [ACCOUNTS, name.as_str()];
         if !is_account_name(name.as_str()) {
@@ -102,9 +105,9 @@ impl<'a> Section<'a> {
         }
         let mut settings = shared.clone();
         if *name == PlatformId::default_account() {
-            self.add(&mut settings, &[], schema, |key| self.is_token(key))?;
+            self.add(&mut settings, &[], plugin, |key| self.is_token(key))?;
         }
-        self.add(&mut settings, &within, schema, |_| true)?;
+        self.add(&mut settings, &within, plugin, |_| true)?;
 
         if [&shared.block, &settings.block]
             .iter()
@@ -148,7 +151,7 @@ impl<'a> Section<'a> {
         &self,
         settings: &mut Settings,
         within: &[&str],
-        schema: &Schema,
+        plugin: &Plugin,
         chosen: impl Fn(&str) -> bool,
     ) -> Result<(), FileError> {
         let locate = |Remark { at, message }| {
@@ -161,9 +164,13 @@ impl<'a> Section<'a> {
                 block.insert(key.to_owned(), self.read(&[within, &[key]].concat())?);
             }
         }
-        let dropped = access::screen(&mut block, &self.config.home, self.id).map_err(locate)?;
-        schema.check(&block, advise).map_err(locate)?;
-        settings.notes.extend(dropped.into_iter().map(|remark| locate(remark).to_string()));
+        let (official, home) = (plugin.code.official, &self.config.home);
+        let mut remarks = access::screen(&mut block, official, home, self.id).map_err(locate)?;
+        match plugin.schema.check(&block, advise) {
+            Err(fault) if plugin.is_strict => return Err(locate(fault)),
+            checked => remarks.extend(checked.err()),
+        }
+        settings.notes.extend(remarks.into_iter().map(|remark| locate(remark).to_string()));
         settings.block.extend(block);
         Ok(())
     }

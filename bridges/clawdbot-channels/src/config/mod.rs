@@ -5,6 +5,7 @@
 
 mod access;
 mod channel;
+mod gates;
 mod plan;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use kite_home::{Document, FileError, Home, Step, Variables, Watched};
 use kite_protocol::{AgentId, ChannelId};
 use serde_json::{Map, Value};
 
+pub use self::channel::ChannelOptions;
 pub use self::plan::{AccountPlan, ChannelPlan, Plan, ProcessPlan};
 use crate::wire::AccountRef;
 
@@ -24,7 +26,7 @@ pub type Block = Map<String, Value>;
 const CHANNELS: &str = "channels";
 
 pub struct Config {
-    home: Home,
+    pub home: Home,
     document: Document,
     pub variables: Variables,
     pub channels: Vec<ChannelId>,

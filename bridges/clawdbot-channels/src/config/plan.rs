@@ -3,26 +3,30 @@
 use std::collections::BTreeMap;
 
 use kite_home::FileError;
-use kite_plugin_host::{Schema, Secrets};
+use kite_plugin_host::{Dialect, Secrets};
 use kite_protocol::{AgentId, ChannelId};
 use serde_json::Value;
 
 use super::channel::{ACCOUNTS, ChannelOptions, Section, Settings};
-use super::{Block, Config};
+use super::{Block, Config, gates};
+use crate::blame::Blame;
 use crate::platform::Platform;
-use crate::plugins::Plugins;
+use crate::plugins::{Missing, Need, Plugin, Plugins};
 use crate::split::Limit;
-use crate::wire::{AccountRef, HostedPlugin};
+use crate::wire::{AccountRef, HostedPlugin, Offer};
 
 #[derive(Default)]
 pub struct Plan {
     pub processes: Vec<ProcessPlan>,
     pub disabled: Vec<AccountRef>,
     pub faults: BTreeMap<AccountRef, FileError>,
+    /// The accounts that cannot be planned until something is fetched or found out.
+    pub waiting: BTreeMap<Need, Vec<AccountRef>>,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct ProcessPlan {
+    pub host: Dialect,
     pub channels: Vec<ChannelPlan>,
     pub env: BTreeMap<String, String>,
 }
@@ -37,54 +41,66 @@ pub struct ChannelPlan {
 pub struct AccountPlan {
     pub id: AccountRef,
     pub agent: Option<AgentId>,
-    pub part_limit: Limit,
+    /// The operator's `textChunkLimit`.
+    pub longest_part: Option<usize>,
     /// Whether it asks Discord for the Message Content intent.
     pub wants_content: bool,
     pub notes: Vec<String>,
 }
 
 impl Plan {
-    pub fn new(config: &Config, plugins: &Plugins) -> Self {
-        let (mut plan, mut shared) = (Self::default(), ProcessPlan::default());
+    /// The channels on each host share a process, but for those that are isolated.
+    pub fn new(config: &Config, plugins: &Plugins, blame: &Blame) -> Self {
+        let (mut plan, mut shared) = (Self::default(), BTreeMap::new());
         for id in &config.channels {
             let section = Section::new(config, id);
-            match plan.channel(&section, id, plugins) {
-                Ok((channel, _)) if channel.accounts.is_empty() => {}
-                Ok((channel, ChannelOptions { isolate: true, env, .. })) => {
-                    plan.processes.push(ProcessPlan { channels: vec![channel], env });
-                }
-                Ok((channel, options)) => {
-                    shared.channels.push(channel);
-                    shared.env.extend(options.env);
-                }
+            let (mut channel, host, options) = match plan.channel(&section, id, plugins) {
+                Ok(Some(planned)) => planned,
+                Ok(None) => continue,
                 Err(fault) => {
-                    plan.faults
-                        .extend(section.accounts().into_iter().map(|it| (it, fault.clone())));
+                    let accounts = section.accounts().into_iter();
+                    plan.faults.extend(accounts.map(|it| (it, fault.clone())));
+                    continue;
                 }
-            }
+            };
+            let empty = || ProcessPlan { host, channels: Vec::new(), env: BTreeMap::new() };
+            let process = if options.isolate || blame.keeps_apart(id) {
+                channel.accounts.iter_mut().for_each(|it| it.notes.extend(blame.note(id)));
+                plan.processes.push_mut(empty())
+            } else {
+                shared.entry(host).or_insert_with(empty)
+            };
+            process.channels.push(channel);
+            process.env.extend(options.env);
         }
-        plan.processes.extend(Some(shared).filter(|process| !process.channels.is_empty()));
+        plan.processes.extend(shared.into_values());
         plan
     }
 
+    /// `None` if it has no account to run yet.
     fn channel(
         &mut self,
         section: &Section,
         id: &ChannelId,
         plugins: &Plugins,
-    ) -> Result<(ChannelPlan, ChannelOptions), FileError> {
+    ) -> Result<Option<(ChannelPlan, Dialect, ChannelOptions)>, FileError> {
         let platform = Platform::of(id);
         let options = section.options()?;
-        let plugin =
-            plugins.find(id, options.package.as_deref()).map_err(|it| section.error(&[], it))?;
-        let schema = Schema::new(plugin.schema);
-        let shared = section.shared(&schema)?;
+        let plugin = match plugins.find(id, &options) {
+            Ok(plugin) => plugin,
+            Err(Missing::Fault(fault)) => return Err(section.error(&[], fault)),
+            Err(Missing::Need(need)) => {
+                self.waiting.entry(need).or_default().extend(section.accounts());
+                return Ok(None);
+            }
+        };
+        let shared = section.shared(&plugin)?;
 
-        let (mut accounts, mut blocks) = (Vec::new(), Block::new());
+        let (mut accounts, mut blocks, mut listens) = (Vec::new(), Block::new(), false);
         for id in section.accounts() {
             let name = id.account.as_str();
             let checked =
-                section.account(&id.account, &shared, &schema).and_then(|settings| match settings
+                section.account(&id.account, &shared, &plugin).and_then(|settings| match settings
                     .as_ref()
                     .and_then(|it| token_twin(&it.block, &blocks, platform))
                 {
@@ -96,7 +112,8 @@ impl Plan {
                 });
             match checked {
                 Ok(Some(settings)) => {
-                    blocks.insert(name.into(), open_gates(settings.block.clone(), platform).into());
+                    listens |= !has_socket(&settings.block, &plugin);
+                    blocks.insert(name.into(), gates::open(settings.block.clone(), &plugin).into());
                     accounts.push(AccountPlan::new(id, settings));
                 }
                 Ok(None) => self.disabled.push(id),
@@ -104,11 +121,13 @@ impl Plan {
             }
         }
 
-        let mut config = open_gates(shared.block, platform);
-        config.insert(ACCOUNTS.into(), blocks.into());
-        let plugin =
-            HostedPlugin { channel: id.clone(), id: plugin.id, entry: plugin.entry, config };
-        Ok((ChannelPlan { plugin, accounts }, options))
+        let mut config = gates::open(shared.block, &plugin);
+        if section.lists_accounts() {
+            config.insert(ACCOUNTS.into(), blocks.into());
+        }
+        let Plugin { code, host, .. } = plugin;
+        let plugin = HostedPlugin { channel: id.clone(), code, config, listens };
+        Ok((!accounts.is_empty()).then_some((ChannelPlan { plugin, accounts }, host, options)))
     }
 }
 
@@ -129,33 +148,31 @@ impl ProcessPlan {
 impl AccountPlan {
     fn new(id: AccountRef, settings: Settings) -> Self {
         let Settings { block, agent, notes } = settings;
-        let most = Platform::of(&id.channel).part_limit();
         let chosen = block.get("textChunkLimit").and_then(Value::as_u64);
         let chosen = chosen.and_then(|limit| usize::try_from(limit).ok());
         let content = block.get("intents").and_then(|intents| intents.get("messageContent"));
         Self {
             id,
             agent,
-            part_limit: Limit { units: chosen.map_or(most.units, |it| it.min(most.units)), ..most },
+            longest_part: chosen,
             wants_content: content != Some(&false.into()),
             notes,
         }
     }
+
+    pub fn part_limit(&self, offer: &Offer) -> Limit {
+        let most = Platform::of(&self.id.channel).part_limit(offer);
+        Limit { units: self.longest_part.map_or(most.units, |it| it.min(most.units)), ..most }
+    }
 }
 
-fn open_gates(mut block: Block, platform: Platform) -> Block {
-    let owned = |(key, value): (&str, Value)| (key.to_owned(), value);
-    block.extend(platform.gates().into_iter().map(owned));
-
-    let (key, gates) = platform.group_gates();
-    if let Value::Object(groups) = block.entry(key).or_insert_with(|| Block::new().into()) {
-        // Without `*`, the groups that are listed would be the only ones heard.
-        groups.entry("*").or_insert_with(|| Block::new().into());
-        for group in groups.values_mut().filter_map(Value::as_object_mut) {
-            group.extend(gates.iter().cloned().map(owned));
-        }
-    }
-    block
+/// Whether the account hears over a connection of its own. Such a plugin may register routes all the
+/// same, for its other mode.
+fn has_socket(block: &Block, plugin: &Plugin) -> bool {
+    let mut block = block.clone();
+    plugin.schema.fill_defaults(&mut block);
+    let modes = ["mode", "connectionMode"].into_iter().filter_map(|key| block.get(key)?.as_str());
+    modes.into_iter().any(|mode| matches!(mode, "socket" | "websocket" | "ws" | "stream"))
 }
 
 /// The earlier account with the same token. Two would poll against each other.

@@ -1,11 +1,13 @@
 use std::fs;
 use std::path::Path;
 
+use kite_plugin_host::Dialect;
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
-use crate::plugins::Plugins;
+use crate::blame::Blame;
+use crate::plugins::{Fact, Plugins};
 
 /// A home, and a host whose Telegram plugin has a small schema.
 struct Fixture {
@@ -18,8 +20,9 @@ impl Fixture {
     fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         let home = Home::at(root.path().join("home"));
-        let plugins = Plugins { bridge: home.channel_bridge(), host: root.path().join("host") };
-        install(&plugins.host.join("node_modules/openclaw/dist/extensions/telegram"), "bundled");
+        let (host, mut plugins) = (root.path().join("host"), Plugins::new(&home));
+        install(&host.join("node_modules/openclaw/dist/extensions/telegram"), "@openclaw/telegram");
+        plugins.learn(Fact::Host(Dialect::OpenClaw, host));
         kite_home::replace(&home.profile_file(&"clerk".parse().unwrap()), "").unwrap();
         Self { home, plugins, _root: root }
     }
@@ -32,7 +35,7 @@ impl Fixture {
     /// The plan for a Telegram block, whose keys start on line 2.
     fn plan(&self, keys: &str) -> Plan {
         let text = format!("{{ channels: {{ telegram: {{\n{keys}\n}} }} }}");
-        Plan::new(&self.load(&text).unwrap(), &self.plugins)
+        Plan::new(&self.load(&text).unwrap(), &self.plugins, &Blame::default())
     }
 }
 
@@ -40,7 +43,8 @@ fn install(folder: &Path, name: &str) {
     let object = |properties| json!({ "properties": properties, "additionalProperties": false });
     let mut schema = object(json!({
         "botToken": { "type": "string" }, "tokenFile": {}, "apiRoot": { "type": "string" },
-        "enabled": {}, "defaultTo": {}, "groups": {}, "actions": {},
+        "enabled": {}, "defaultTo": {}, "actions": {}, "dmPolicy": { "enum": ["open"] },
+        "groups": { "additionalProperties": object(json!({ "requireMention": {} })) },
         "network": object(json!({ "dnsResultOrder": {} })),
     }));
     schema["required"] = json!(["dmPolicy"]);
@@ -153,7 +157,7 @@ fn a_bad_account_fails_alone() {
 fn a_channel_without_a_plugin_fails_alone() {
     let fixture = Fixture::new();
     let text = "{ channels: { telegarm: {}, telegram: { botToken: 'x' } } }";
-    let plan = Plan::new(&fixture.load(text).unwrap(), &fixture.plugins);
+    let plan = Plan::new(&fixture.load(text).unwrap(), &fixture.plugins, &Blame::default());
     assert_eq!(running(&plan), ["default"]);
     assert!(plan.faults.values().any(|it| it.message.contains("did you mean `telegram`?")));
 }
@@ -186,5 +190,5 @@ fn installed_plugins_come_before_the_hosts_and_a_tie_asks_for_a_choice() {
     let tie = fixture.plan("botToken: 'x'").faults;
     assert!(tie.values().any(|fault| fault.message.contains("both one and two")), "{tie:?}");
     let plan = fixture.plan("botToken: 'x', kite: { package: 'two' }");
-    assert!(plan.processes[0].channels[0].plugin.entry.ends_with("two/index.js"));
+    assert!(plan.processes[0].channels[0].plugin.code.entries[0].ends_with("two/index.js"));
 }

@@ -14,7 +14,7 @@ export function runtimeFactory(sdk: Sdk, stateDir: string) {
   let whole: object | undefined;
   const rest = () => (whole ??= sdk.require("./dist/plugins/runtime/index.js").createPluginRuntime());
 
-  return (pluginId: string, config: () => object): object => {
+  return (pluginId: string, config: () => object) => {
     const own = {
       config: { current: config, loadConfig: config },
       state: {

@@ -24,6 +24,13 @@ export class Sdk {
     this.root = realpathSync(root);
     this.chunks = openHost(this.root);
     this.require = createRequire(join(this.root, "package.json"));
+    // An official entry names the rest of its plugin, which the host would load several times slower.
+    this.chunks.intercept({
+      chunk: "channel-entry-contract",
+      name: "loadBundledEntryModuleSync",
+      wrap: (load) => (entry, specifier, options) =>
+        entry.endsWith(".ts") ? load(entry, specifier, options) : createRequire(entry)(specifier),
+    });
 
     const paths = Object.entries(this.#paths());
     this.aliases = Object.fromEntries(

@@ -1,6 +1,7 @@
 // Kite's commands as Discord slash commands. Using one is the same as typing it.
 
-import type { Inbound, Manager, MenuItem, Outbound, Word } from "../wire.ts";
+import type { Inbound, Outbound } from "./messages.ts";
+import type { Manager, MenuItem, Word } from "./wire.ts";
 
 const CHAT_INPUT = 1;
 const SUBCOMMAND = 1;

@@ -1,7 +1,7 @@
 // Which plugin's code is running, and for whom. It follows timers and promises.
 
 import { AsyncLocalStorage } from "node:async_hooks";
-import { describe } from "../../plugin-host/node/pipe.ts";
+import { describe } from "./pipe.ts";
 
 export const scope = new AsyncLocalStorage<{ plugin: string; config: object }>();
 

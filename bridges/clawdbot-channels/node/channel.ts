@@ -1,0 +1,123 @@
+// One loaded channel, whose accounts are driven as the gateway would drive them.
+
+import { once } from "node:events";
+import { describe } from "../../plugin-host/node/pipe.ts";
+import { type ChannelPlugin, logger } from "./contract.ts";
+import { failure } from "./failure.ts";
+import { Held } from "./held.ts";
+import type { Opened } from "./host.ts";
+import { Status } from "./status.ts";
+import type { Bot, Failure, Manager, Outcome, Plugin } from "./wire.ts";
+
+const PROBE_TIMEOUT_MS = 10_000;
+/** A plugin that does not report its connection has this long to fail. */
+const SILENT_START_MS = 1000;
+/** Some `startAccount`s return once the account runs. One that returns later than this has given up. */
+const LONGEST_START_MS = 30_000;
+
+export interface Parts extends Plugin, Opened {
+  plugin: ChannelPlugin;
+  /** The host's whole config. */
+  cfg: object;
+  manager: Manager;
+}
+
+export class Channel {
+  readonly parts: Parts;
+  readonly held = new Held();
+  /** The commits under way. */
+  readonly committing = new Set<Promise<unknown>>();
+  readonly #running = new Map<string, AbortController>();
+
+  constructor(parts: Parts) {
+    this.parts = parts;
+  }
+
+  /** The account that a message came to. Some plugins call each of theirs `default`. */
+  accountOf(named: string | undefined): string {
+    const only = this.#running.size === 1 ? this.#running.keys().next().value : undefined;
+    return named && this.#running.has(named) ? named : (only ?? named ?? "default");
+  }
+
+  /** Why the plugin will not start this account, in its own words. */
+  async obstacle(accountId: string): Promise<string | undefined> {
+    const { plugin, cfg } = this.parts;
+    try {
+      const account = plugin.config.resolveAccount(cfg, accountId);
+      if ((await plugin.config.isConfigured?.(account, cfg)) === false) {
+        return plugin.config.unconfiguredReason?.(account, cfg) ?? "not configured";
+      }
+      return (await plugin.config.isLinked?.(account, cfg)) === "not-linked" ? "not linked" : undefined;
+    } catch (error) {
+      return describe(error);
+    }
+  }
+
+  /** Asks the platform who the bot is, without polling or connecting. */
+  async probe(accountId: string): Promise<Outcome<Bot>> {
+    const { plugin, cfg } = this.parts;
+    try {
+      const account = plugin.config.resolveAccount(cfg, accountId);
+      const result = await plugin.status?.probeAccount?.({ cfg, account, timeoutMs: PROBE_TIMEOUT_MS });
+      if (!result) return { Ok: {} };
+      if (!result.ok) return { Err: failure(result, describe(result.error ?? "no answer")) };
+      const { bot, application } = result;
+      const intent = application?.intents?.messageContent;
+      const reads_groups = intent ? intent !== "disabled" : bot?.canReadAllGroupMessages;
+      return { Ok: { name: bot?.username ?? bot?.name ?? bot?.displayName, application_id: application?.id, reads_groups } };
+    } catch (error) {
+      return { Err: failure(error) };
+    }
+  }
+
+  /** Runs an account until it is halted or gives up, and answers with its failure, if any. */
+  async run(account: string): Promise<Failure | undefined> {
+    const { channel, plugin, runtime, reportsConnection, cfg, manager } = this.parts;
+    const running = new AbortController();
+    const halted = once(running.signal, "abort");
+    this.#running.set(account, running);
+    const status = new Status((link) => running.signal.aborted || manager.link({ channel, account, ...link }));
+    if (!reportsConnection) setTimeout(() => status.presumeConnected(), SILENT_START_MS);
+
+    try {
+      const context = {
+        cfg,
+        accountId: account,
+        account: plugin.config.resolveAccount(cfg, account),
+        abortSignal: running.signal,
+        channelRuntime: runtime.channel,
+        runtime: { log: logger.info, error: logger.error, exit: (code: number) => running.abort(code) },
+        log: logger,
+        getStatus: () => status.current,
+        setStatus: (patch: object) => status.update(patch),
+      };
+      const began = Date.now();
+      const started = await plugin.gateway?.startAccount?.(context);
+      if (!reportsConnection && !status.isOver && Date.now() - began < LONGEST_START_MS) await halted;
+      running.abort();
+      await started?.stop?.();
+      await plugin.gateway?.stopAccount?.(context);
+      return status.error ? { message: status.error } : undefined;
+    } catch (error) {
+      return failure(error);
+    } finally {
+      running.abort();
+    }
+  }
+
+  halt(account: string): void {
+    this.#running.get(account)?.abort();
+  }
+
+  /** Runs the plugin's own log-in. It has the process to itself, and all that it prints is shown. */
+  async logIn(accountId: string): Promise<void> {
+    const { channel, plugin, cfg, manager } = this.parts;
+    if (!plugin.auth?.login) throw new Error(`${channel} has no log-in; its credentials go in its block`);
+    process.stdout.write = (text: string | Uint8Array) => {
+      manager.say(Buffer.from(text).toString());
+      return true;
+    };
+    const runtime = { log: console.log, error: console.log, exit: process.exit };
+    await plugin.auth.login({ cfg, accountId, runtime, verbose: false });
+  }
+}

@@ -1,0 +1,40 @@
+// What a plugin passes to `registerChannel`, as far as Kite uses it. It is the same on both hosts.
+
+export interface ChannelPlugin {
+  id: string;
+  configSchema?: { schema?: object; uiHints?: object };
+  config: {
+    resolveAccount(config: object, account: string): unknown;
+    isConfigured?(account: unknown, config: object): boolean | Promise<boolean>;
+    unconfiguredReason?(account: unknown, config: object): string;
+    isLinked?(account: unknown, config: object): string | Promise<string>;
+  };
+  auth?: { login?(params: object): Promise<unknown> };
+  status?: { probeAccount?(params: object): Promise<ProbeResult | undefined> };
+  gateway?: {
+    startAccount?(context: object): Promise<{ stop?(): unknown } | undefined>;
+    stopAccount?(context: object): Promise<unknown>;
+  };
+  outbound?: {
+    textChunkLimit?: number;
+    sendText?(params: object): Promise<SendResult | undefined>;
+  };
+}
+
+export interface ProbeResult {
+  ok: boolean;
+  status?: unknown;
+  error?: unknown;
+  bot?: { username?: string; name?: string; displayName?: string; canReadAllGroupMessages?: boolean };
+  application?: { id?: string; intents?: { messageContent?: string } };
+}
+
+/** Some plugins return their error where others throw it. */
+export interface SendResult {
+  messageId?: string | number;
+  ok?: boolean;
+  error?: unknown;
+}
+
+/** A plugin's `info` has a line for each message, often with its text. */
+export const logger = { debug() {}, info() {}, warn: console.warn, error: console.error };

@@ -1,0 +1,50 @@
+// An account's status, which its plugin patches, boiled down to whether it hears messages.
+
+import { describe } from "../../plugin-host/node/pipe.ts";
+import type { Link } from "./wire.ts";
+
+interface Snapshot {
+  running?: boolean;
+  connected?: boolean;
+  lifecycle?: string;
+  lastError?: unknown;
+}
+
+const DOWN = new Set(["recovering", "blocked"]);
+
+export class Status {
+  current: Snapshot = {};
+  readonly #report: (link: Pick<Link, "connected" | "error">) => void;
+  #isPresumed = false;
+
+  constructor(report: (link: Pick<Link, "connected" | "error">) => void) {
+    this.#report = report;
+  }
+
+  get error(): string | undefined {
+    return this.current.lastError ? describe(this.current.lastError) : undefined;
+  }
+
+  get isOver(): boolean {
+    return this.current.running === false;
+  }
+
+  update(patch: Snapshot): Snapshot {
+    const connected = patch.connected ?? (DOWN.has(patch.lifecycle ?? "") ? false : undefined);
+    const isMended = this.#isPresumed && this.error !== undefined && "lastError" in patch;
+    this.current = { ...this.current, ...patch, connected: connected ?? this.current.connected };
+    if (connected !== undefined || patch.lastError || isMended) this.#tell();
+    return this.current;
+  }
+
+  /** From now on, no news is good news. */
+  presumeConnected(): void {
+    this.#isPresumed = true;
+    this.#tell();
+  }
+
+  #tell(): void {
+    const connected = this.current.connected ?? (this.#isPresumed && !this.error);
+    this.#report({ connected, error: this.error });
+  }
+}
