@@ -4,8 +4,8 @@ import { Sdk as ClawdbotSdk } from "../../plugin-host/node/clawdbot-2026.1.24/sd
 import type { Sdk } from "../../plugin-host/node/loader.ts";
 import { runtimeFactory } from "../../plugin-host/node/openclaw-2026.9.6/runtime.ts";
 import { Sdk as OpenClawSdk } from "../../plugin-host/node/openclaw-2026.9.6/sdk.ts";
+import { scope } from "../../plugin-host/node/scope.ts";
 import { hookMemory } from "./clawdbot-2026.1.24/memory.ts";
-import { scope } from "./scope.ts";
 import type { Setup } from "./wire.ts";
 
 export interface Opened {
