@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use kite_protocol::{AgentId, ModuleId};
 
-use crate::{login, logs, new, oversight, peers, token, tool, why};
+use crate::{import, login, logs, new, oversight, peers, token, tool, why};
 
 /// Runs OpenClaw's channels, tools and skills for many people, under one permission layer.
 ///
@@ -65,6 +65,8 @@ pub enum Command {
     },
     /// Log a channel in, by QR code or as its plugin does it
     Login(login::Arguments),
+    /// Bring over an OpenClaw or Clawdbot home, after showing the plan
+    Import(import::Arguments),
     /// Write a working start into the home
     New {
         #[command(subcommand)]

@@ -108,3 +108,19 @@ pub async fn catch_up(home: &Home) {
         aside(format_args!("Kite has not taken it up yet; see: {}", home.command("status")));
     }
 }
+
+/// Installs a plugin, and asks nothing.
+pub async fn install(home: &Home, host: &kite_plugin_host::Host, spec: &str) -> Result<()> {
+    install::add(home, host, spec).await.map(drop)
+}
+
+pub fn schema_of(
+    channel: &str,
+    home: &Home,
+    host: &kite_plugin_host::Host,
+) -> Option<serde_json::Value> {
+    let listed = [&home.channel_bridge(), host.dir()].map(Package::listed_in);
+    let folders = listed.into_iter().flatten().flat_map(std::collections::BTreeMap::into_values);
+    let mut folders = folders.chain([host.plugins().join(channel)]);
+    folders.find_map(|folder| Package::read(&folder).ok()??.channels.remove(channel))?
+}

@@ -5,6 +5,7 @@ mod chat;
 mod connection;
 mod control;
 mod extensions;
+mod import;
 mod login;
 mod logs;
 mod new;
@@ -55,6 +56,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Add { spec } => extensions::add(&home, &spec).await,
         Command::Remove { name } => extensions::remove(&home, &name).await,
         Command::Login(arguments) => login::run(&home, arguments).await,
+        Command::Import(arguments) => import::run(&home, arguments).await,
         Command::New { kind } => new::run(&home, kind).await,
         Command::Tool(arguments) => tool::run(&home, arguments).await,
         Command::Approvals { answer } => oversight::approvals(&home, answer).await,

@@ -65,16 +65,20 @@ pub async fn run(home: &Home, command: Option<Command>) -> Result<()> {
     Ok(())
 }
 
-async fn list(home: &Home, json: bool) -> Result<()> {
+pub async fn all(home: &Home) -> Result<Vec<Peer>> {
     let mut peers: Vec<Peer> = Vec::new();
     loop {
         let after = peers.last().map(|peer| peer.id.clone());
         let page = ask(home, &ListPeers { after, limit: None }).await?.peers;
         if page.is_empty() {
-            break;
+            return Ok(peers);
         }
         peers.extend(page);
     }
+}
+
+async fn list(home: &Home, json: bool) -> Result<()> {
+    let peers = all(home).await?;
     if json {
         return output::json(&peers);
     }

@@ -35,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::board::Board;
 use crate::bridge::Bridge;
+pub use crate::config::is_kites;
 pub use crate::inspect::{Inspected, inspect};
 pub use crate::login::{RetryAccount, log_in};
 use crate::outbound::Outbound;

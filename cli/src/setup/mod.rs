@@ -43,7 +43,7 @@ pub async fn before_start(home: &Home) -> Result<()> {
     Ok(())
 }
 
-fn has_terminal() -> bool {
+pub fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 

@@ -32,6 +32,13 @@ impl Object {
         }
     }
 
+    /// Sets `key` unless it is there.
+    pub fn add(&self, key: &str, value: Value) {
+        if self.0.get(key).is_none() {
+            self.0.append(key, input(value));
+        }
+    }
+
     /// Appends to the list under `key`, added if it is not there.
     pub fn push(&self, key: &str, value: Value) {
         self.0.array_value_or_set(key).append(input(value));

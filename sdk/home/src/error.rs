@@ -58,7 +58,7 @@ pub fn hint<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> S
 }
 
 /// Rewords one of serde's messages: adds a suggestion, and takes out a value that may be a secret.
-pub(crate) fn reword(message: &str, places: Places) -> String {
+pub fn reword(message: &str, places: Places) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let (typed, expected): (_, Vec<_>) = (quoted.next().unwrap_or_default(), quoted.collect());
     let choices = || format!("use one of {}", expected.join(", "));

@@ -20,7 +20,7 @@ mod watched;
 
 pub use document::{Document, Places, Step};
 pub use edit::{Object, edit_json};
-pub use error::{FileError, closest, did_you_mean, hint};
+pub use error::{FileError, closest, did_you_mean, hint, reword};
 pub use files::{create_new, read_text, replace};
 pub use first_files::FIRST_SETTINGS;
 pub use lock::Lock;

@@ -1,6 +1,8 @@
 //! `${VAR}` in the JSON files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
 
 use crate::{FileError, Home, read_text, replace};
 
@@ -73,6 +75,54 @@ impl Variables {
         let escape = |c| if matches!(c, '\'' | '\\') { format!(r"'\{c}'") } else { c.into() };
         let value: String = value.chars().map(escape).collect();
         replace(&home.env_file(), &format!("{kept}{start}{value}'\n"))
+    }
+
+    /// A variable's name for a setting: `telegram` and `botToken` give `TELEGRAM_BOT_TOKEN`.
+    pub fn name_for(path: &[&str]) -> String {
+        let (mut spaced, mut last) = (String::new(), ' ');
+        for c in path.join(" ").chars() {
+            spaced.extend((c.is_ascii_uppercase() && last.is_ascii_lowercase()).then_some(' '));
+            spaced.push(if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { ' ' });
+            last = c;
+        }
+        let name = spaced.split_whitespace().collect::<Vec<_>>().join("_");
+        if name.starts_with(char::is_alphabetic) { name } else { format!("_{name}") }
+    }
+
+    /// Adds a setting's secret to those that are `to_save`, under a name that means nothing else
+    /// there or here. Returns the `${NAME}` that reads it.
+    pub fn refer(
+        &self,
+        path: &[&str],
+        secret: &str,
+        to_save: &mut BTreeMap<String, String>,
+    ) -> String {
+        let usual = Self::name_for(path);
+        let is_taken = |name: &str| {
+            let values =
+                [self.get(name), self.from_file.get(name).cloned(), to_save.get(name).cloned()];
+            values.into_iter().flatten().any(|value| value != secret)
+        };
+        let (mut name, mut number) = (usual.clone(), 1);
+        while is_taken(&name) {
+            number += 1;
+            name = format!("{usual}_{number}");
+        }
+        to_save.insert(name.clone(), secret.into());
+        format!("${{{name}}}")
+    }
+
+    /// Settings with each `${NAME}` replaced. `None` if one is not set.
+    pub fn fill(&self, value: &Value) -> Option<Value> {
+        match value {
+            Value::String(text) => self.expand(text).ok().map(Value::String),
+            Value::Array(items) => items.iter().map(|item| self.fill(item)).collect(),
+            Value::Object(members) => members
+                .iter()
+                .map(|(key, member)| Some((key.clone(), self.fill(member)?)))
+                .collect(),
+            other => Some(other.clone()),
+        }
     }
 
     /// Replaces each `${NAME}`. `$${` stands for a literal `${`.

@@ -16,6 +16,7 @@ use kite_home::{Document, FileError, Home, Step, Variables, Watched};
 use kite_protocol::{AgentId, ChannelId};
 use serde_json::{Map, Value};
 
+pub use self::access::is_kites;
 pub use self::channel::ChannelOptions;
 pub use self::plan::{AccountPlan, ChannelPlan, Plan, ProcessPlan};
 use crate::wire::AccountRef;

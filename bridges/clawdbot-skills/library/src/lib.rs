@@ -11,6 +11,7 @@ mod manage;
 mod needs;
 mod skill;
 mod sources;
+mod survey;
 
 use std::future::ready;
 use std::sync::Arc;
@@ -28,6 +29,8 @@ use tokio::task::spawn_blocking;
 use crate::library::Library;
 pub use crate::library::{GetSkills, SkillReport, SkillState, SkillStatus};
 pub use crate::manage::{create, folder_meant_by, install, remove};
+pub use crate::sources::own_folder;
+pub use crate::survey::skills_in;
 
 const CHECK_PERIOD: Duration = Duration::from_millis(500);
 

@@ -86,7 +86,7 @@ fn installed(home: &Home) -> impl Iterator<Item = Found> {
 }
 
 /// The skills in a folder, or in folders that group them. What is inside a skill is its own.
-fn skill_files(folder: &Path) -> Vec<PathBuf> {
+pub fn skill_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut walk =
         WalkDir::new(folder).max_depth(2).follow_links(true).sort_by_file_name().into_iter();

@@ -1,0 +1,64 @@
+//! `kite import`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kite_home::Home;
+use kite_import::{Existing, Plan, Source};
+
+use crate::connection::ask;
+use crate::output::{aside, say};
+use crate::setup::{has_terminal, provision};
+use crate::{extensions, peers};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The other home, or its config file [default: ~/.openclaw, ~/.moltbot or ~/.clawdbot]
+    folder: Option<PathBuf>,
+    /// Carry out the plan without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+pub async fn run(home: &Home, Arguments { folder, yes }: Arguments) -> Result<()> {
+    let environment = std::env::vars_os();
+    let environment =
+        environment.filter_map(|(name, it)| name.into_string().ok().zip(it.into_string().ok()));
+    let source = Source::read(folder.as_deref(), &environment.collect())?;
+    // Asking would create the home.
+    let peers = if home.kernel_database().exists() { peers::all(home).await? } else { Vec::new() };
+    let plan = Plan::new(&source, &Existing::read(home, peers)?)?;
+    say(format_args!("{plan}\n"));
+
+    if plan.changes_nothing() {
+        say("There is nothing more to import.");
+    } else if yes || (has_terminal() && cliclack::confirm("Import this?").interact()?) {
+        carry_out(home, &plan).await?;
+    } else {
+        let folder = folder.map(|folder| format!("{} ", kite_home::quote(&folder)));
+        let again = home.command(&format!("import {}--yes", folder.unwrap_or_default()));
+        say(format_args!("Nothing has been changed. To import this, run: {again}"));
+    }
+    Ok(())
+}
+
+async fn carry_out(home: &Home, plan: &Plan) -> Result<()> {
+    let host = provision().await?;
+    let mut left = plan.apply(async |peer| ask(home, &peer).await.map(drop)).await?;
+    for package in &plan.packages {
+        aside(format_args!("Installing {package}…"));
+        if let Err(error) = extensions::install(home, &host, package).await {
+            let add = home.command(&format!("add {}", kite_home::quote(package.as_ref())));
+            left.push(format!("{package}: {error:#}\n  Try it again with: {add}"));
+        }
+    }
+    left.extend(plan.open_channels(|channel| extensions::schema_of(channel, home, &host))?);
+    if !left.is_empty() {
+        say(format_args!("Also left behind\n  {}\n", left.join("\n  ")));
+    }
+    let start = home.command("start");
+    say(format_args!(
+        "Imported. A bot can serve only one of the two, so stop the old gateway. Then: {start}"
+    ));
+    Ok(())
+}
