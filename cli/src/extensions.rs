@@ -111,7 +111,7 @@ pub async fn catch_up(home: &Home) {
 
 /// Installs a plugin, and asks nothing.
 pub async fn install(home: &Home, host: &kite_plugin_host::Host, spec: &str) -> Result<()> {
-    install::add(home, host, spec).await.map(drop)
+    install::add(home, host, spec, provision_host).await.map(drop)
 }
 
 pub fn schema_of(
