@@ -5,10 +5,14 @@
 
 mod irc;
 mod line;
+mod login;
 mod matrix;
+mod parrot;
 mod proxy;
 mod round_trip;
 mod servers;
 mod slack;
 mod stage;
+mod supervision;
+mod webhooks;
 mod wecom;

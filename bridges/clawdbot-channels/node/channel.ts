@@ -6,7 +6,8 @@ import { type ChannelPlugin, logger } from "./contract.ts";
 import { failure } from "./failure.ts";
 import { Held } from "./held.ts";
 import type { Opened } from "./host.ts";
-import { Status } from "./status.ts";
+import { type Snapshot, Status } from "./status.ts";
+import type { Webhooks } from "./webhooks.ts";
 import type { Bot, Failure, Manager, Outcome, Plugin } from "./wire.ts";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -20,6 +21,7 @@ export interface Parts extends Plugin, Opened {
   /** The host's whole config. */
   cfg: object;
   manager: Manager;
+  webhooks: Webhooks;
 }
 
 export class Channel {
@@ -72,7 +74,7 @@ export class Channel {
 
   /** Runs an account until it is halted or gives up, and answers with its failure, if any. */
   async run(account: string): Promise<Failure | undefined> {
-    const { channel, plugin, runtime, reportsConnection, cfg, manager } = this.parts;
+    const { channel, plugin, runtime, reportsConnection, cfg, manager, webhooks } = this.parts;
     const running = new AbortController();
     const halted = once(running.signal, "abort");
     this.#running.set(account, running);
@@ -89,7 +91,10 @@ export class Channel {
         runtime: { log: logger.info, error: logger.error, exit: (code: number) => running.abort(code) },
         log: logger,
         getStatus: () => status.current,
-        setStatus: (patch: object) => status.update(patch),
+        setStatus(patch: { webhookPath?: string } & Snapshot) {
+          if (patch.webhookPath) webhooks.name(channel, patch.webhookPath);
+          return status.update(patch);
+        },
       };
       const began = Date.now();
       const started = await plugin.gateway?.startAccount?.(context);

@@ -41,7 +41,8 @@ export class Channels {
     if (!plugin) throw new Error(`it registers no channel \`${channel}\``);
 
     this.#host.enlist(planned.code, plugin);
-    this.#loaded.set(channel, new Channel({ ...planned, ...opened, plugin, cfg: this.#host.config, manager: this.#manager }));
+    const shared = { cfg: this.#host.config, manager: this.#manager, webhooks: this.#webhooks };
+    this.#loaded.set(channel, new Channel({ ...planned, ...opened, ...shared, plugin }));
     for (const route of routes.splice(0)) this.#within(channel, () => this.#addRoute(route));
     return offer(plugin);
   }

@@ -28,6 +28,8 @@ export async function register(code: Code, { registers, runtime, mode }: Opened,
       logger,
       runtime,
       resolvePath: (path: string) => resolve(path.replace(/^~(?=\/|$)/, ".")),
+      // A plugin ends only with its process.
+      lifecycle: { signal: new AbortController().signal, onDispose: () => () => {}, registerRuntimeLifecycle() {} },
       on() {},
       registerChannel: (it: ChannelPlugin | { plugin: ChannelPlugin }) => void channels.push("plugin" in it ? it.plugin : it),
       registerHttpRoute: (route: HttpRoute) => void routes.push(route),

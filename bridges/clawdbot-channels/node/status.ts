@@ -3,7 +3,7 @@
 import { describe } from "../../plugin-host/node/pipe.ts";
 import type { Link } from "./wire.ts";
 
-interface Snapshot {
+export interface Snapshot {
   running?: boolean;
   connected?: boolean;
   lifecycle?: string;

@@ -40,6 +40,13 @@ export class Webhooks {
     };
   }
 
+  /** Gives a handler that has no path the one that its account reports, for the operator to see. */
+  name(channel: string, path: string): void {
+    const routes = this.#of(channel).map(([, route]) => route);
+    const nameless = routes.find((route) => route.path === undefined);
+    if (nameless && !routes.some((route) => route.path === path)) this.add(channel, { ...nameless, path });
+  }
+
   has(channel: string): boolean {
     return this.#of(channel).length > 0;
   }

@@ -127,7 +127,7 @@ impl Account {
                 error.or(has_connected.then(|| "lost the connection".into()))
             {
                 let trouble = self.trouble(Failure::new(error));
-                if has_connected && matches!(trouble, Trouble::Other(_)) {
+                if has_connected && trouble.may_be_routine() {
                     let due = lapse.map_or_else(|| Instant::now() + ROUTINE_LAPSE, |it| it.0);
                     lapse = Some((due, trouble));
                     continue;

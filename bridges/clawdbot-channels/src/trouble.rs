@@ -110,6 +110,11 @@ impl Trouble {
         matches!(self, Self::BadToken | Self::NotLinked | Self::Unready(_))
     }
 
+    /// A timeout is not: by then the account has been deaf for a while.
+    pub fn may_be_routine(&self) -> bool {
+        matches!(self, Self::Other(cause) if !cause.contains("timed out"))
+    }
+
     pub fn state(&self) -> AccountState {
         match self {
             Self::Conflict | Self::Other(_) => AccountState::Degraded,

@@ -1,0 +1,37 @@
+//! The listener for webhooks.
+
+use std::net::TcpListener;
+
+use kite_harness::assert_has;
+use serde_json::json;
+
+use crate::parrot::Aviary;
+use crate::servers::free_port;
+
+#[tokio::test]
+async fn the_listener_serves_the_plugins_routes_within_limits_and_says_when_it_cannot() {
+    let mut aviary = Aviary::new(&["parrot"]).await;
+    let squatter = TcpListener::bind(&aviary.stage.listener).unwrap();
+    aviary.stage.configure(json!({ "parrot": { "needsLogni": false } }));
+    aviary.stage.kite.start().await;
+    let deaf = aviary.stage.kite.wait_for_account("parrot", "default", "degraded").await;
+    assert_has(deaf["detail"].as_str().unwrap(), "cannot listen on");
+    assert_has(&deaf["notes"].to_string(), "did you mean `needsLogin`?");
+
+    aviary.stage.listener = format!("127.0.0.1:{}", free_port());
+    let settings = aviary.stage.kite.read("kite.json");
+    let taken = squatter.local_addr().unwrap().to_string();
+    aviary.stage.kite.write("kite.json", settings.replace(&taken, &aviary.stage.listener));
+    assert!(aviary.stage.webhook("parrot").await.ends_with("/parrot"));
+    assert_eq!(aviary.tell_parrot("hello").await, "echo: hello");
+
+    aviary.stage.assert_listener_serves_nothing_else().await;
+    assert_eq!(aviary.post("/parrot/admin", "{}".into()).await.0, 404);
+    assert_eq!(aviary.post("/parrot", "no JSON".into()).await.0, 500);
+    let long = "x".repeat(900_000);
+    assert!(aviary.tell_parrot(&long).await.starts_with("echo: xxx"));
+    assert_eq!(aviary.post("/parrot", "x".repeat((1 << 20) + 1)).await.0, 413);
+
+    aviary.stage.configure(json!({}));
+    kite_harness::eventually(async || TcpListener::bind(&aviary.stage.listener)).await;
+}
