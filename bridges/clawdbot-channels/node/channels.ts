@@ -40,6 +40,8 @@ export class Channels {
     const plugin = channels.find(({ id }) => id === channel);
     if (!plugin) throw new Error(`it registers no channel \`${channel}\``);
 
+    // The host reads these of every channel, so one without them would break the others.
+    Object.assign(plugin, { meta: { id: channel, label: channel, ...plugin.meta }, capabilities: plugin.capabilities ?? {} });
     this.#host.enlist(planned.code, plugin);
     const shared = { cfg: this.#host.config, manager: this.#manager, webhooks: this.#webhooks };
     this.#loaded.set(channel, new Channel({ ...planned, ...opened, ...shared, plugin }));
