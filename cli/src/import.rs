@@ -7,9 +7,10 @@ use kite_home::Home;
 use kite_import::{Existing, Plan, Source};
 
 use crate::connection::ask;
-use crate::output::{aside, say};
+use crate::extensions::Terminal;
+use crate::output::say;
+use crate::peers;
 use crate::setup::{has_terminal, provision};
-use crate::{extensions, peers};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,13 +47,14 @@ async fn carry_out(home: &Home, plan: &Plan) -> Result<()> {
     let host = provision().await?;
     let mut left = plan.apply(async |peer| ask(home, &peer).await.map(drop)).await?;
     for package in &plan.packages {
-        aside(format_args!("Installing {package}…"));
-        if let Err(error) = extensions::install(home, &host, package).await {
+        if let Err(error) = kite_installer::add(home, package, &Terminal { asks: false }).await {
             let add = home.command(&format!("add {}", kite_home::quote(package.as_ref())));
             left.push(format!("{package}: {error:#}\n  Try it again with: {add}"));
         }
     }
-    left.extend(plan.open_channels(|channel| extensions::schema_of(channel, home, &host))?);
+    left.extend(
+        plan.open_channels(|channel| kite_installer::channel_schema(home, &host, channel))?,
+    );
     if !left.is_empty() {
         say(format_args!("Also left behind\n  {}\n", left.join("\n  ")));
     }

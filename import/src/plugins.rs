@@ -1,6 +1,7 @@
 //! Plugins, and their settings.
 
 use kite_home::quote;
+use kite_installer::{comes_with_kite, official_package};
 use kite_plugin_host::{Dialect, clawdbot};
 use serde_json::json;
 
@@ -8,21 +9,15 @@ use crate::Source;
 use crate::plan::Draft;
 use crate::source::{members, texts};
 
-/// The channels whose plugin is `@openclaw/<channel>`.
-const OFFICIAL: &str = "bluebubbles buzz clickclack feishu googlechat imessage irc line matrix \
-    mattermost msteams nextcloud-talk nostr raft signal slack sms synology-chat tlon twitch \
-    whatsapp zalo zalouser";
-const WITH_KITE: [&str; 2] = ["telegram", "discord"];
-
 impl Draft<'_> {
     pub fn add_plugins(&mut self) {
         let (source, home) = (self.source, &self.existing.home);
         for channel in self.plan.channels.keys().cloned().collect::<Vec<_>>() {
             let is_bundled =
                 source.dialect == Dialect::Clawdbot && clawdbot::CHANNELS.contains(&&*channel);
-            let is_official = OFFICIAL.split(' ').any(|it| it == channel);
-            if is_official && !is_bundled && source.package_of(&channel).is_none() {
-                self.install(format!("@openclaw/{channel}"));
+            let is_missing = !is_bundled && source.package_of(&channel).is_none();
+            if let Some(package) = official_package(&channel).filter(|_| is_missing) {
+                self.install(package);
             }
         }
 
@@ -36,7 +31,7 @@ impl Draft<'_> {
         }
         for folder in &source.local_plugins {
             let id = folder.file_name().unwrap_or_default().to_string_lossy();
-            if source.package_of(&id).is_none() && !WITH_KITE.contains(&&*id) {
+            if source.package_of(&id).is_none() && !comes_with_kite(&id) {
                 let add = home.command(&format!("add {}", quote(folder)));
                 self.leave(format!("The plugin {id}"), format!("it is not from npm; run: {add}"));
             }
@@ -90,6 +85,6 @@ impl Source {
         let spec = record["spec"].as_str().filter(|_| record["source"] == "npm")?;
         let name =
             spec.rsplit_once('@').map(|(name, _)| name).filter(|it| !it.is_empty()).unwrap_or(spec);
-        Some(name).filter(|name| !WITH_KITE.contains(&id) && !name.starts_with("@clawdbot/"))
+        Some(name).filter(|name| !comes_with_kite(id) && !name.starts_with("@clawdbot/"))
     }
 }

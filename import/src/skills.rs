@@ -1,5 +1,7 @@
 //! Skills, and their settings.
 
+use kite_plugin_host::{Dialect, clawdbot};
+
 use crate::plan::Draft;
 use crate::source::{Block, members};
 
@@ -36,7 +38,10 @@ impl Draft<'_> {
             });
             let kept: Block =
                 kept.map(|(setting, value)| (setting.clone(), value.clone())).collect();
-            if !kept.is_empty() {
+            // A skill that only Clawdbot has is fetched for having an entry.
+            let is_clawdbots =
+                source.dialect == Dialect::Clawdbot && clawdbot::SKILLS.contains(&&**key);
+            if !kept.is_empty() || is_clawdbots {
                 let entry = self.conceal(&[key], &kept.into());
                 self.plan.skill_entries.insert(key.clone(), entry);
             }

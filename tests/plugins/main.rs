@@ -14,6 +14,7 @@ mod crashes;
 mod delivery;
 mod first_run;
 mod identity;
+mod importing;
 mod installing;
 mod restarts;
 mod stage;

@@ -17,6 +17,7 @@ pub fn edit_json(path: &Path, change: impl FnOnce(&Object)) -> Result<(), FileEr
     replace(path, &root.to_string())
 }
 
+#[derive(Clone)]
 pub struct Object(CstObject);
 
 impl Object {

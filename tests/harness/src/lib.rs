@@ -7,6 +7,7 @@ mod command;
 mod plugins;
 mod processes;
 mod provider;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -31,6 +32,7 @@ use tokio::sync::OnceCell;
 pub use self::channel::Channel;
 pub use self::command::Output;
 pub use self::provider::Provider;
+pub use self::terminal::Terminal;
 
 pub const BRIDGE_CONFIG: &str = "extensions/channels/clawdbot-bridge/config.json";
 

@@ -6,6 +6,7 @@ mod installing;
 mod loading;
 mod real;
 mod routes;
+mod versions;
 
 use std::fs;
 use std::path::{Path, PathBuf};

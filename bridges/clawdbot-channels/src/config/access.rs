@@ -67,9 +67,15 @@ pub fn screen(
 }
 
 /// Whether Kite decides what this key of a block would, so that it is refused or has no effect.
-pub fn is_kites(key: &str, value: &Value, home: &Home, channel: &ChannelId) -> bool {
+pub fn is_kites(
+    key: &str,
+    value: &Value,
+    official: bool,
+    home: &Home,
+    channel: &ChannelId,
+) -> bool {
     let mut block = Block::from_iter([(key.to_owned(), value.clone())]);
-    screen(&mut block, false, home, channel).is_err() || block.is_empty()
+    screen(&mut block, official, home, channel).is_err() || block.is_empty()
 }
 
 /// How to say in Kite what this key says, if it is about access.

@@ -1,19 +1,24 @@
 //! `kite add` and `kite remove`.
 
+mod channels;
+mod questions;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use kite_clawdbot_skills::install::{self, Added, Trial};
+use kite_clawdbot_skills::install::Trial;
 use kite_clawdbot_skills::status::{CatchUp, PluginStatus};
 use kite_home::Home;
+use kite_installer::Added;
 use kite_plugin_host::Package;
 use kite_protocol::ModuleId;
 use kite_skills::SkillStatus;
 
+pub use self::questions::Terminal;
 use crate::connection::Connection;
 use crate::output::{aside, say};
-use crate::setup::{provision, provision_host};
+use crate::setup::{has_terminal, provision};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -28,27 +33,27 @@ pub async fn add(home: &Home, spec: &str) -> Result<()> {
 }
 
 async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
-    home.create()?;
-    kite_clawdbot_channels::create_folder(home)?;
-    let host = provision().await?;
-    aside(format_args!("Trying {spec}…"));
-    let Added { package: Package { id, version, channels, .. }, tools } =
-        install::add(home, &host, spec, provision_host).await?;
+    let asks = has_terminal();
+    let Added { package: Package { id, version, .. }, passed_over, tools, channels } =
+        kite_installer::add(home, spec, &Terminal { asks }).await?;
     say(format_args!("Added {id} {version}."));
-    for channel in channels.keys() {
-        let file = home.channel_config();
-        say(format_args!("Give it a block named \"{channel}\" in {}", file.display()));
+    passed_over
+        .iter()
+        .for_each(|misfit| say(format_args!("That is the newest version that fits: {misfit}.")));
+    if let Some((trial, form)) = tools {
+        match trial {
+            Trial::Needs(keys) => say(format_args!(
+                "It starts once you have set `{}` under plugins.{id}.config in {}",
+                keys.join("`, `"),
+                home.skills_config().display()
+            )),
+            Trial::Loaded(plugin) => describe(home, &plugin),
+        }
+        if !asks && !form.fields.is_empty() {
+            questions::spell_out(home, &form);
+        }
     }
-    match tools {
-        Some(Trial::Needs(keys)) => say(format_args!(
-            "It starts once you have set `{}` under plugins.{id}.config in {}",
-            keys.join("`, `"),
-            home.skills_config().display()
-        )),
-        Some(Trial::Loaded(plugin)) => describe(home, &plugin),
-        None => {}
-    }
-    Ok(())
+    channels::report(home, &channels).await
 }
 
 fn describe(home: &Home, plugin: &PluginStatus) {
@@ -89,8 +94,8 @@ pub async fn remove(home: &Home, name: &str) -> Result<()> {
 }
 
 async fn remove_plugin(home: &Home, name: &str) -> Result<()> {
-    let Some(id) = install::remove(home, &provision().await?, name).await? else {
-        let known = install::removable(home);
+    let Some(id) = kite_installer::remove(home, &provision().await?, name).await? else {
+        let known = kite_installer::removable(home);
         let fix = kite_home::did_you_mean(name, known.iter().map(String::as_str))
             .unwrap_or_else(|| format!("see what there is with: {}", home.command("status")));
         bail!("no plugin, and no skill of your own, is named `{name}`; {fix}");
@@ -107,20 +112,4 @@ pub async fn catch_up(home: &Home) {
     if outcome.is_err() {
         aside(format_args!("Kite has not taken it up yet; see: {}", home.command("status")));
     }
-}
-
-/// Installs a plugin, and asks nothing.
-pub async fn install(home: &Home, host: &kite_plugin_host::Host, spec: &str) -> Result<()> {
-    install::add(home, host, spec, provision_host).await.map(drop)
-}
-
-pub fn schema_of(
-    channel: &str,
-    home: &Home,
-    host: &kite_plugin_host::Host,
-) -> Option<serde_json::Value> {
-    let listed = [&home.channel_bridge(), host.dir()].map(Package::listed_in);
-    let folders = listed.into_iter().flatten().flat_map(std::collections::BTreeMap::into_values);
-    let mut folders = folders.chain([host.plugins().join(channel)]);
-    folders.find_map(|folder| Package::read(&folder).ok()??.channels.remove(channel))?
 }

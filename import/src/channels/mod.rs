@@ -1,13 +1,12 @@
 //! Channels: their blocks, their accounts, and the agent behind each.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+mod block;
 
 use anyhow::Result;
-use kite_plugin_host::Secrets;
 use kite_protocol::{AgentId, ChannelId};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::block::{credentials, is_same_bot};
 use crate::access::Bot;
 use crate::agents::Agent;
 use crate::plan::Draft;
@@ -17,19 +16,6 @@ pub const DEFAULT: &str = "default";
 const ACCOUNTS: &str = "accounts";
 /// Keys under `channels` that are no channel.
 const SHARED: [&str; 2] = ["defaults", "modelByChannel"];
-/// Keys that become switches.
-const ACCESS: [&str; 4] = ["allowFrom", "dmPolicy", "groupAllowFrom", "groupPolicy"];
-/// Those that do when they hold an object. IRC's `channels`, a list, says which to join.
-const ACCESS_SECTIONS: [&str; 8] =
-    ["channels", "direct", "dm", "dms", "groups", "guilds", "rooms", "teams"];
-/// Where the hosts look for a default account's tokens, if its block has none.
-const TOKEN_VARIABLES: [(&str, &str, &str); 4] = [
-    ("telegram", "botToken", "TELEGRAM_BOT_TOKEN"),
-    ("discord", "token", "DISCORD_BOT_TOKEN"),
-    ("slack", "botToken", "SLACK_BOT_TOKEN"),
-    ("slack", "appToken", "SLACK_APP_TOKEN"),
-];
-
 impl Draft<'_> {
     pub fn add_channels(&mut self, agents: &[Agent]) -> Result<()> {
         let source = self.source;
@@ -100,7 +86,12 @@ impl Draft<'_> {
 
         if present.is_none() {
             let mut block = self.settings(channel, &[], &block);
-            block.extend((!accounts.is_empty()).then(|| (ACCOUNTS.to_owned(), accounts.into())));
+            // Some plugins take no `accounts`.
+            match accounts.get(DEFAULT).and_then(|only| only.as_object()) {
+                Some(routing) if named.is_empty() => block.extend(routing.clone()),
+                _ if accounts.is_empty() => {}
+                _ => drop(block.insert(ACCOUNTS.into(), accounts.into())),
+            }
             self.plan.channels.insert(id.into(), block);
             if ["whatsapp", "zalouser"].contains(&id) {
                 let login = self.existing.home.command(&format!("login {id}"));
@@ -111,29 +102,6 @@ impl Draft<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Puts into the blocks the tokens that the host took from a file or a variable.
-    fn fill_in_tokens(&self, channel: &str, block: &mut Block, named: &mut [(String, Block)]) {
-        let references = &self.source.references;
-        for block in named.iter_mut().map(|(_, own)| own).chain([&mut *block]) {
-            if let Some(token) =
-                block.get("tokenFile").and_then(|it| references.token_file(it.as_str()?))
-            {
-                block.insert("botToken".into(), token.into());
-                block.remove("tokenFile");
-            }
-        }
-        let default = named.iter().find(|(name, _)| name == DEFAULT);
-        for (_, key, variable) in TOKEN_VARIABLES.iter().filter(|it| it.0 == channel) {
-            let is_written = |block: &Block| block.get(*key).is_some_and(|token| token != "");
-            if let Some(token) = references.variable(variable)
-                && !is_written(block)
-                && default.map_or(named.is_empty(), |(_, own)| !is_written(own))
-            {
-                block.insert((*key).into(), token.into());
-            }
-        }
     }
 
     /// The agent that answers on a whole account.
@@ -154,57 +122,4 @@ impl Draft<'_> {
             None => agents.iter().find(|agent| agent.is_default),
         }
     }
-
-    /// The keys that stay the plugin's.
-    fn settings(&mut self, channel: &ChannelId, within: &[&str], block: &Block) -> Block {
-        let path = &[&[channel.as_str()], within].concat()[..];
-        let (mut kept, mut dropped) = (Block::new(), Block::new());
-        for (key, value) in block {
-            // The plugin would write there.
-            let is_old_folder = (key.ends_with("Dir") || key.ends_with("Path"))
-                && value.as_str().is_some_and(|it| {
-                    it.starts_with("~/.") || Path::new(it).starts_with(&self.source.root)
-                });
-            match key.as_str() {
-                key if ACCESS.contains(&key)
-                    || (ACCESS_SECTIONS.contains(&key) && value.is_object()) => {}
-                "kite" | "defaultAccount" | "authDir" => {
-                    drop(dropped.insert(key.clone(), Value::Null))
-                }
-                _ if is_old_folder
-                    || kite_clawdbot_channels::is_kites(
-                        key,
-                        value,
-                        &self.existing.home,
-                        channel,
-                    ) =>
-                {
-                    drop(dropped.insert(key.clone(), Value::Null))
-                }
-                _ => drop(kept.insert(key.clone(), self.conceal(&[path, &[key]].concat(), value))),
-            }
-        }
-        self.leave_keys(&format!("channels.{}.", path.join(".")), &dropped.into(), &[]);
-        kept
-    }
-}
-
-/// The secrets that are directly in a block.
-fn credentials(block: &Block) -> BTreeSet<&str> {
-    let secrets = block.iter().filter(|(key, _)| Secrets::is_name(key) || *key == "tokenFile");
-    secrets.filter_map(|(_, secret)| secret.as_str()).filter(|it| !it.is_empty()).collect()
-}
-
-/// Whether an account in Kite has the same credentials as the source's.
-fn is_same_bot(present: &Value, name: &str, shared: &Block, own: Option<&Block>) -> bool {
-    fn of_account<'a>(
-        name: &str,
-        shared: Option<&'a Block>,
-        own: Option<&'a Block>,
-    ) -> BTreeSet<&'a str> {
-        let blocks = own.into_iter().chain(shared.filter(|_| name == DEFAULT));
-        blocks.map(credentials).find(|found| !found.is_empty()).unwrap_or_default()
-    }
-    let in_kite = of_account(name, present.as_object(), present[ACCOUNTS][name].as_object());
-    !in_kite.is_disjoint(&of_account(name, Some(shared), own))
 }
