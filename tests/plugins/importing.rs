@@ -36,7 +36,7 @@ async fn after_an_import_the_listed_sender_is_answered_and_a_stranger_is_not() {
     assert!(!stage.kite.home().root().exists());
     let said = stage.kite.run(&["import", "--yes"]).await;
     assert_has(&said, "streamMode: the plugin does not take it");
-    assert!(!said.contains(stage.telegram_bot.token()) && !said.contains(Model::KEY), "{said}");
+    assert!(!said.contains(&stage.telegram_bot.token()) && !said.contains(Model::KEY), "{said}");
     assert_eq!(fs::read_to_string(&source).unwrap(), config.to_string());
     assert_eq!(fs::read_dir(source.parent().unwrap()).unwrap().count(), 1);
 
