@@ -1,6 +1,6 @@
 // The channels of this process, on whichever host.
 
-import { missingImports } from "../../plugin-host/node/imports.ts";
+import { blamingImports, missingImports } from "../../plugin-host/node/imports.ts";
 import { scope } from "../../plugin-host/node/scope.ts";
 import { Channel } from "./channel.ts";
 import type { Host, HostClass, Opened } from "./host.ts";
@@ -72,7 +72,7 @@ export class Channels {
       const opened = await this.#host.open(code);
       return { ...opened, ...(await register(code, opened, this.#host.config)) };
     };
-    if (!this.#packages.has(code.folder)) this.#packages.set(code.folder, start());
+    if (!this.#packages.has(code.folder)) this.#packages.set(code.folder, blamingImports(code.folder, this.#host.sdk, start));
     return this.#packages.get(code.folder)!;
   }
 

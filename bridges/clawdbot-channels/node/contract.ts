@@ -2,6 +2,8 @@
 
 export interface ChannelPlugin {
   id: string;
+  meta?: object;
+  capabilities?: object;
   configSchema?: { schema?: object; uiHints?: object };
   config: {
     resolveAccount(config: object, account: string): unknown;

@@ -37,7 +37,7 @@ export async function register(code: Code, { registers, runtime, mode }: Opened,
       registerHttpHandler: (handle: Handler) => void routes.push({ handler: async (...it) => Boolean(await handle(...it)) }),
     };
   };
-  await runRegister((api) => Promise.all(registers.map((it) => it(api))), newApi);
+  await runRegister(registers, newApi);
   return registered;
 }
 

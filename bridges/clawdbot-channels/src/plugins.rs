@@ -103,7 +103,7 @@ impl Plugins {
                 {
                     faults.push((
                         host,
-                        format!("it imports {}, which this host lacks", missing.join(", ")),
+                        format!("the SDK has no {}", missing.join(", ")),
                     ));
                 }
                 Some(Ok(found)) => return Ok((host, &found.offers)),

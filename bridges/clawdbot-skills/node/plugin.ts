@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { missingImports } from "../../plugin-host/node/imports.ts";
+import { blamingImports, missingImports } from "../../plugin-host/node/imports.ts";
 import { type Loader, runRegister } from "../../plugin-host/node/loader.ts";
 import { describe } from "../../plugin-host/node/pipe.ts";
 import { scope } from "../../plugin-host/node/scope.ts";
@@ -56,9 +56,10 @@ export class Plugin {
       const { rootDir, entries, probe, startServices, strict } = this.#load;
       const missing = strict ? missingImports(rootDir, this.#host.sdk) : [];
       if (missing.length > 0) throw new Error(`the SDK has no ${missing.join(", ")}`);
-      const registers = await Promise.all(entries.map((entry) => this.#host.loader.import(entry)));
-      const registerAll = (api: object) => Promise.all(registers.map((register) => register(api)));
-      const methods = await runRegister(registerAll, () => this.#newApi());
+      const methods = await blamingImports(rootDir, this.#host.sdk, async () => {
+        const registers = await Promise.all(entries.map((entry) => this.#host.loader.import(entry)));
+        return runRegister(registers, () => this.#newApi());
+      });
 
       const config = this.#configFor(probe);
       const survey = () => this.#registered.tools.survey(() => toolContext(probe, config, () => {}), strict);

@@ -10,8 +10,10 @@ export interface Sdk {
   readonly root: string;
   /** Resolves as the host itself would. */
   readonly require: NodeJS.Require;
-  /** The file or folder behind each name that plugins import. */
-  readonly aliases: Record<string, string>;
+  /** The options with which jiti reaches it. */
+  readonly transpiling: object;
+  /** Whether plugins may import this name. */
+  offers(specifier: string, name: string): boolean;
 }
 
 export type Register = (api: object) => unknown;
@@ -40,7 +42,7 @@ export class Loader {
 
   #transpiler() {
     return (this.#jiti ??= this.#sdk.require("jiti").createJiti(import.meta.filename, {
-      alias: this.#sdk.aliases,
+      ...this.#sdk.transpiling,
       nativeModules: ["openclaw", "clawdbot/dist"],
       fsCache: join(process.env.NODE_COMPILE_CACHE!, "jiti"),
     }));
@@ -48,10 +50,10 @@ export class Loader {
 }
 
 /**
- * Calls `register` with an API made of `served()`, which must start afresh each time. Returns the
+ * Calls each entry's `register` with an API made of `served()`, which must start afresh each time. Returns the
  * names of the other methods that the plugin called.
  */
-export async function runRegister(register: Register, served: () => object): Promise<Set<string>> {
+export async function runRegister(registers: Register[], served: () => object): Promise<Set<string>> {
   const attempt = async (absent?: string) => {
     const unserved = new Set<string>();
     const recorder = (name: string): unknown =>
@@ -61,7 +63,8 @@ export async function runRegister(register: Register, served: () => object): Pro
     const isRecorded = (key: string) => key !== absent && (/^(register|on)[A-Z]/.test(key) || FACADES.includes(key));
     const get = (api: object, key: string | symbol) =>
       Reflect.get(api, key) ?? (typeof key === "string" && isRecorded(key) ? recorder(key) : undefined);
-    await register(new Proxy(served(), { get }));
+    const api = new Proxy(served(), { get });
+    await Promise.all(registers.map((register) => register(api)));
     return unserved;
   };
   return attempt(BETTER_ABSENT).catch((error: unknown) => {

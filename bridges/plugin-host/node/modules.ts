@@ -27,10 +27,10 @@ const REAL = ".real.mjs";
 
 const require = createRequire(import.meta.url);
 /** What the rewritten source calls, by index. */
-const registry: HostFunction[] = [];
+const registry: unknown[] = [];
 Object.defineProperty(globalThis, Symbol.for(REGISTRY), { value: registry });
 
-function expose(callback: HostFunction): string {
+function expose(callback: unknown): string {
   return `globalThis[Symbol.for("${REGISTRY}")][${registry.push(callback) - 1}]`;
 }
 
@@ -90,7 +90,7 @@ export class Chunks {
 }
 
 /** Maps each local name to the name that it is exported as. */
-function exportedNames(source: string): Map<string, string> {
+export function exportedNames(source: string): Map<string, string> {
   const names = EXPORT_LIST.exec(source)?.groups?.names?.split(", ") ?? [];
   return new Map(
     names.map((entry) => {
@@ -114,7 +114,7 @@ export function rebind(url: string, name: string, wrap: Intercept["wrap"]): void
 export function substitute(
   url: string,
   exports: Map<string, string>,
-  standIn: (name: string) => HostFunction,
+  standIn: (name: string) => unknown,
   keptLines: string[] = [],
 ): void {
   const lines = [...exports].map(

@@ -9,13 +9,9 @@ use sha2::{Digest, Sha256};
 /// A source file: its path under `bridges/`, which keeps relative imports true, and its text.
 pub type Script = (&'static str, &'static str);
 
-const SHARED: [Script; 4] = [
+const SHARED: [Script; 3] = [
     ("package.json", r#"{ "type": "module" }"#),
     ("plugin-host/node/modules.ts", include_str!("../node/modules.ts")),
-    (
-        "plugin-host/node/openclaw-2026.9.6/open.ts",
-        include_str!("../node/openclaw-2026.9.6/open.ts"),
-    ),
     ("plugin-host/node/pipe.ts", include_str!("../node/pipe.ts")),
 ];
 
@@ -34,8 +30,7 @@ pub const LOADER: &[Script] = scripts!["plugin-host":
     "clawdbot-2026.1.24/sdk.ts",
     "imports.ts",
     "loader.ts",
-    "openclaw-2026.9.6/removed/plugin-sdk.mjs",
-    "openclaw-2026.9.6/removed/text-runtime.mjs",
+    "openclaw-2026.9.6/names.ts",
     "openclaw-2026.9.6/runtime.ts",
     "openclaw-2026.9.6/sdk.ts",
     "scope.ts",

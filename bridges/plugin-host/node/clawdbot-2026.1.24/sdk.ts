@@ -15,7 +15,8 @@ export class Sdk {
   readonly root: string;
   readonly dist: Dist;
   readonly require: NodeJS.Require;
-  readonly aliases: Record<string, string>;
+  readonly transpiling: object;
+  readonly #aliases: Record<string, string>;
   #runtime?: object;
 
   /** From here on, any import of the SDK reaches the one copy in `root`, whose config is `config()`. */
@@ -26,16 +27,17 @@ export class Sdk {
     this.require = createRequire(join(this.root, "package.json"));
 
     const file = (path: string) => join(this.root, "dist", path);
-    this.aliases = {
+    this.#aliases = {
       ...Object.fromEntries(HOST_NAMES.map((host) => [`${host}/plugin-sdk`, file("plugin-sdk/index.js")])),
       // llm-task looks for this beside `dist`, and so cannot run as it is published.
       "../../../agents/pi-embedded-runner.js": file("agents/pi-embedded-runner.js"),
       "@matrix-org/matrix-sdk-crypto-nodejs": join(import.meta.dirname, "no-matrix-crypto.cjs"),
     };
+    this.transpiling = { alias: this.#aliases };
     registerHooks({
       resolve: (specifier, context, next) =>
-        Object.hasOwn(this.aliases, specifier)
-          ? { url: pathToFileURL(this.aliases[specifier]!).href, shortCircuit: true }
+        Object.hasOwn(this.#aliases, specifier)
+          ? { url: pathToFileURL(this.#aliases[specifier]!).href, shortCircuit: true }
           : next(specifier, context),
     });
 
@@ -48,6 +50,10 @@ export class Sdk {
     this.dist.replace("logging/config.js", { readLoggingConfig: () => logging });
     // The host itself knows nothing of HTTPS_PROXY.
     setGlobalProxyFromEnv();
+  }
+
+  offers(specifier: string, name: string): boolean {
+    return Object.hasOwn(this.#aliases, specifier) && name in this.require(this.#aliases[specifier]!);
   }
 
   /** `api.runtime`. Make every change to `dist` first. */

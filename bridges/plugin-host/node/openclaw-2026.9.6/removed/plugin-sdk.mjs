@@ -1,2 +1,0 @@
-export * from "openclaw/plugin-sdk/core";
-export { promptAccountId } from "openclaw/plugin-sdk/setup";
