@@ -16,5 +16,6 @@ mod first_run;
 mod identity;
 mod importing;
 mod installing;
+mod messages;
 mod restarts;
 mod stage;

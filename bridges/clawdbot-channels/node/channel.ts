@@ -8,6 +8,7 @@ import { Held } from "./held.ts";
 import type { Opened } from "./host.ts";
 import { type Snapshot, Status } from "./status.ts";
 import type { Webhooks } from "./webhooks.ts";
+import { Visits } from "./visits.ts";
 import type { Bot, Failure, Manager, Outcome, Plugin } from "./wire.ts";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -27,6 +28,7 @@ export interface Parts extends Plugin, Opened {
 export class Channel {
   readonly parts: Parts;
   readonly held = new Held();
+  readonly visits = new Visits();
   /** The commits under way. */
   readonly committing = new Set<Promise<unknown>>();
   readonly #running = new Map<string, AbortController>();

@@ -20,6 +20,21 @@ export interface ChannelPlugin {
   outbound?: {
     textChunkLimit?: number;
     sendText?(params: object): Promise<SendResult | undefined>;
+    sendMedia?(params: object): Promise<SendResult | undefined>;
+    sendPayload?(params: object): Promise<SendResult | undefined>;
+    sendPoll?(params: object): Promise<SendResult | undefined>;
+    presentationCapabilities?: { buttons?: boolean; limits?: { actions?: { maxActions?: number; maxLabelLength?: number } } };
+    renderPresentation?(params: object): Promise<object | null> | object | null;
+  };
+  capabilities?: { media?: boolean; reactions?: boolean; reply?: boolean; threads?: boolean };
+  heartbeat?: { sendTyping?(params: object): unknown; clearTyping?(params: object): unknown };
+  threading?: { buildToolContext?(params: object): { currentChannelId?: string } | undefined };
+  actions?: {
+    describeMessageTool?(params: object): { actions?: string[]; mediaSourceParams?: string[] | Record<string, string[]> } | null;
+    /** Clawdbot's way to list them. */
+    listActions?(params: object): string[];
+    supportsAction?(params: object): boolean;
+    handleAction?(params: object): Promise<{ content: { text?: string }[]; details?: unknown }>;
   };
 }
 

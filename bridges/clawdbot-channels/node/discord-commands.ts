@@ -13,7 +13,7 @@ const THREAD_TYPES = new Set([10, 11, 12]);
 const LONGEST_THINKING_MS = 10_000;
 
 /** The plugin's `CommandInteraction`. */
-interface Interaction {
+export interface Interaction {
   rawData: {
     id: string;
     guild_id?: string;
@@ -67,23 +67,28 @@ function option({ name, description, kind }: Word) {
 }
 
 function asMessage({ command, words }: MenuItem, account: string, { rawData }: Interaction): Inbound {
-  const { id, guild_id, channel, member, data } = rawData;
-  const user = member?.user ?? rawData.user;
   // Options arrive in the order in which the person filled them in.
-  const given = words.flatMap(({ name }) => data.options?.find((it) => it.name === name) ?? []);
+  const given = words.flatMap(({ name }) => rawData.data.options?.find((it) => it.name === name) ?? []);
+  const text = [`/${command}`, ...given.map(({ name, value }) => value ?? name)].join(" ");
+  return { ...origin(account, rawData), message_id: rawData.id, text };
+}
+
+/** Who began an interaction, and where. */
+export function origin(account: string, rawData: Interaction["rawData"]): Omit<Inbound, "text"> {
+  const { guild_id, channel, member } = rawData;
+  const user = member?.user ?? rawData.user;
   return {
     channel: "discord",
     account,
-    message_id: id,
     sender: user?.id,
     sender_name: member?.nick ?? user?.global_name ?? user?.username,
     from_bot: false,
     direct: guild_id === undefined,
     chat: channel.id,
+    address: `channel:${channel.id}`,
     parent: channel.parent_id ?? undefined,
     thread: THREAD_TYPES.has(channel.type) ? channel.id : undefined,
     space: guild_id,
-    text: [`/${command}`, ...given.map(({ name, value }) => value ?? name)].join(" "),
     attachments: [],
     mentioned: true,
   };

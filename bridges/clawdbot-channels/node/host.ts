@@ -44,6 +44,8 @@ export interface Opened {
 export interface Platform {
   /** The plugin's name for a chat. */
   target(message: Outbound): string;
+  /** A payload for `outbound.sendPayload`, where the plugin's own buttons will not do. */
+  withButtons?(text: string, labels: string[]): object;
   /** Returns the reply's id if the platform had a place waiting for it. */
   answerInPlace?(message: Outbound): Promise<string | undefined>;
 }

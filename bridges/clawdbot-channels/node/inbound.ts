@@ -1,9 +1,12 @@
 // Kite's `dispatchReplyFromConfig`, where a plugin would hand a message to the host's agent.
 
 import { randomUUID } from "node:crypto";
+import { withFiles } from "./attachments.ts";
+import { labelIn } from "./buttons.ts";
 import type { Channel } from "./channel.ts";
 import type { Replies } from "./held.ts";
-import type { Inbound } from "./messages.ts";
+import type { Attachment, Inbound } from "./messages.ts";
+import type { Manager } from "./wire.ts";
 
 type Id = string | number;
 
@@ -27,23 +30,41 @@ export interface Context {
   BodyForAgent?: string;
   RawBody?: string;
   Body?: string;
+  CommandBody?: string;
   WasMentioned?: boolean;
   ReplyToId?: Id;
-  media?: { kind?: string }[];
+  ReplyToBody?: string;
+  ReplyChain?: { senderId?: Id }[];
+  media?: { path?: string; kind?: string; contentType?: string; fileName?: string }[];
+  /** Older plugins have these in place of `media`. */
+  MediaPath?: string;
+  MediaPaths?: string[];
+  MediaType?: string;
+  MediaTypes?: string[];
 }
 
 export interface Dispatch {
   ctx: Context;
   dispatcher: Replies;
-  replyOptions?: { turnAdoptionLifecycle?: { onAdopted(): Promise<void> } };
+  replyOptions?: {
+    turnAdoptionLifecycle?: { onAdopted(): Promise<void> };
+    /** These show and end the typing sign. */
+    onReplyStart?(): unknown;
+    onTypingCleanup?(): unknown;
+  };
 }
 
 export type Dispatcher = (request: Dispatch) => Promise<object>;
+
+/** What older plugins give as the text of a message that has only files. */
+const PLACEHOLDER = /^<media:\w+>( \(\d+ \w+\))?$/;
 
 /** Plugins leave "" where they have no id. */
 const id = (value: Id | null | undefined) => value?.toString() || undefined;
 
 function read(context: Context, channel: Channel): Inbound {
+  const { BodyForAgent, RawBody, Body, ReplyToBody, ReplyChain } = context;
+  const text = (BodyForAgent ?? RawBody ?? Body ?? "").replace(PLACEHOLDER, "");
   return {
     channel: channel.parts.channel,
     account: channel.accountOf(context.AccountId),
@@ -57,11 +78,20 @@ function read(context: Context, channel: Channel): Inbound {
     parent: id(context.ThreadParentId),
     thread: id(context.MessageThreadId),
     space: id(context.GroupSpace),
-    text: context.BodyForAgent ?? context.RawBody ?? context.Body ?? "",
-    attachments: context.media?.map(({ kind }) => kind ?? "unknown") ?? [],
+    // Some plugins pass a press on as a message whose text is the button's data.
+    text: labelIn(text) ?? text,
+    command: context.CommandBody,
+    attachments: attachments(context),
     mentioned: context.WasMentioned ?? undefined,
     reply_to: id(context.ReplyToId),
+    quote: ReplyToBody ? { content: ReplyToBody, sender: id(ReplyChain?.[0]?.senderId) } : undefined,
   };
+}
+
+function attachments({ media, MediaPath, MediaPaths, MediaType, MediaTypes }: Context): Attachment[] {
+  if (media?.length) return media.map(({ path, kind, contentType, fileName }) => ({ path, kind, type: contentType, name: fileName }));
+  const paths = MediaPaths ?? (MediaPath ? [MediaPath] : []);
+  return paths.map((path, index) => ({ path, type: MediaTypes?.[index] ?? MediaType }));
 }
 
 /**
@@ -69,11 +99,12 @@ function read(context: Context, channel: Channel): Inbound {
  * can answer only now, or better now: then this waits for it.
  */
 export async function dispatch(channel: Channel, hasRoutes: boolean, { ctx, dispatcher, replyOptions }: Dispatch) {
-  const { manager, code } = channel.parts;
+  const { manager, code, plugin } = channel.parts;
   const adoption = replyOptions?.turnAdoptionLifecycle;
   const message = read(ctx, channel);
+  channel.visits.note(message, { context: ctx, typing: plugin.heartbeat?.sendTyping ? undefined : replyOptions });
   const commit = async () => {
-    const committed = manager.receive(message);
+    const committed = receive(manager, message);
     channel.committing.add(committed);
     await committed.finally(() => channel.committing.delete(committed));
     await adoption?.onAdopted();
@@ -88,4 +119,10 @@ export async function dispatch(channel: Channel, hasRoutes: boolean, { ctx, disp
     await commit();
   }
   return { queuedFinal: final > 0, counts: { tool: 0, block: 0, final }, deferredToActiveRun: final === 0 };
+}
+
+async function receive(manager: Manager, message: Inbound): Promise<unknown> {
+  if (message.attachments.length === 0) return manager.receive(message);
+  const maxBytes = await manager.allowance(message);
+  return withFiles(message.attachments, maxBytes, (files) => manager.receive({ ...message, attachments: files }));
 }

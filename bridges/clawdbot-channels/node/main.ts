@@ -3,9 +3,11 @@
 import { flushCompileCache } from "node:module";
 import { Pipe } from "../../plugin-host/node/pipe.ts";
 import { contain } from "../../plugin-host/node/scope.ts";
+import { abilities, act, showTyping } from "./actions.ts";
+import { discardUnclaimed } from "./attachments.ts";
 import { Channels } from "./channels.ts";
 import type { HostClass } from "./host.ts";
-import type { Outbound } from "./messages.ts";
+import type { Action, Outbound, Typing } from "./messages.ts";
 import { send } from "./outbound.ts";
 import type { AccountRef, Code, Manager, Setup, Webhook } from "./wire.ts";
 
@@ -14,6 +16,7 @@ const ADAPTERS = { openclaw: "./openclaw-2026.9.6/host.ts", clawdbot: "./clawdbo
 const pipe = new Pipe();
 const manager: Manager = {
   receive: (message) => pipe.call("receive", message),
+  allowance: (message) => pipe.call("allowance", message) as Promise<number | null>,
   answered: (message) => pipe.call("answered", message),
   link(link) {
     // Node writes the cache on a clean exit only, and by now the code that matters has loaded.
@@ -24,6 +27,7 @@ const manager: Manager = {
   say: (text) => pipe.notify("say", { text }),
 };
 contain((channel) => console.error(`that came from the ${channel} plugin, which goes on`));
+void discardUnclaimed();
 
 let channels: Channels;
 pipe.serve({
@@ -39,6 +43,9 @@ pipe.serve({
   halt: (of: AccountRef) => channels.use(of, (it) => it.halt(of.account)),
   log_in: (of: AccountRef) => channels.use(of, (it) => it.logIn(of.account)),
   send: (message: Outbound) => channels.use(message, (it) => send(it, message)),
+  abilities: (of: AccountRef) => channels.use(of, (it) => abilities(it, of.account)),
+  act: (action: Action) => channels.use(action, (it) => act(it, action)),
+  typing: (typing: Typing) => channels.use(typing, (it) => showTyping(it, typing)),
   webhook: (webhook: Webhook, signal) => channels.serve(webhook, signal),
   ping() {},
 });

@@ -105,6 +105,8 @@ export interface Webhook extends HttpMessage {
 export interface Manager {
   /** Resolves once the message is on the kernel's disk. */
   receive(message: Inbound): Promise<unknown>;
+  /** The most bytes to fetch of each of a message's files, or null to fetch none. */
+  allowance(message: Inbound): Promise<number | null>;
   /** Resolves once a message that was received has no turn and no reply to come. */
   answered(message: Inbound): Promise<unknown>;
   link(link: Link): void;

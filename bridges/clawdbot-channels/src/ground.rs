@@ -17,9 +17,13 @@ use crate::wire::{HostedPlugin, Setup};
 
 const MAIN: &str = "clawdbot-channels/node/main.ts";
 const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
+    "actions.ts",
+    "attachments.ts",
+    "buttons.ts",
     "channel.ts",
     "channels.ts",
     "contract.ts",
+    "discord-buttons.ts",
     "discord-commands.ts",
     "failure.ts",
     "held.ts",
@@ -30,12 +34,16 @@ const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
     "openclaw-2026.9.6/divert.ts",
     "openclaw-2026.9.6/host.ts",
     "openclaw-2026.9.6/runtime.ts",
+    "openclaw-2026.9.6/slack.ts",
     "openclaw-2026.9.6/telegram-poller.ts",
     "openclaw-2026.9.6/telegram.ts",
     "openclaw-2026.9.6/unused.ts",
     "outbound.ts",
     "register.ts",
     "status.ts",
+    "telegram-buttons.ts",
+    "telegram-files.ts",
+    "visits.ts",
     "webhooks.ts",
 ];
 

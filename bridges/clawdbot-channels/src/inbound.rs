@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use kite_protocol::channel::{AwaitsAnswer, Chat, ChatType, MessageReceived};
+use kite_protocol::channel::{Admits, AwaitsAnswer, Chat, ChatType, MessageReceived};
 use kite_protocol::{ChannelId, ErrorCode, PlatformId};
 use kite_sdk::{Backoff, Client};
 use tokio::time::{sleep, timeout};
 
 use crate::config::AccountPlan;
+use crate::mention::text_for_bot;
 use crate::wire::Inbound;
 
 const RETRY: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(5));
@@ -15,8 +16,9 @@ const ANSWER_CHECK: Duration = Duration::from_millis(100);
 /// As long as a turn may take. A later reply goes out as any other message would.
 const LONGEST_HOLD: Duration = Duration::from_secs(30 * 60);
 
-/// `None` for a message that is not a person's. `bot` is the name that people mention.
+/// Without its attachments, and `None` if it is not a person's. `bot` is the name that people mention.
 pub fn translate(heard: Inbound, plan: &AccountPlan, bot: Option<&str>) -> Option<MessageReceived> {
+    let text = text_for_bot(&heard, bot);
     let sender = heard.sender.filter(|_| !heard.from_bot)?;
     let chat = heard.chat.or_else(|| chat_within(heard.address.as_ref()?, &heard.to.channel));
     let (id, kind) = match (heard.direct, &heard.thread) {
@@ -24,17 +26,16 @@ pub fn translate(heard: Inbound, plan: &AccountPlan, bot: Option<&str>) -> Optio
         (false, Some(_)) => (heard.parent.or(chat)?, ChatType::Group),
         (false, None) => (chat?, ChatType::Group),
     };
-    let text = bot.and_then(|bot| without_mention(&heard.text, bot)).unwrap_or(heard.text);
-    let labels = heard.attachments.iter().map(|kind| label(kind).to_owned());
-    let pieces: Vec<_> = labels.chain([text]).collect();
+    // Telegram shows each message in a topic as a reply to the one that opened it.
+    let reply_to = heard.reply_to.filter(|to| Some(to) != heard.thread.as_ref());
 
     Some(MessageReceived {
         account: Some(heard.to.account),
         sender_name: heard.sender_name,
         message_id: heard.message_id,
         mentioned: heard.mentioned.unwrap_or(!heard.direct),
-        // Telegram shows each message in a topic as a reply to the one that opened it.
-        reply_to: heard.reply_to.filter(|to| Some(to) != heard.thread.as_ref()),
+        quote: heard.quote.filter(|_| reply_to.is_some()),
+        reply_to,
         chat: Some(Chat {
             id,
             kind,
@@ -43,17 +44,21 @@ pub fn translate(heard: Inbound, plan: &AccountPlan, bot: Option<&str>) -> Optio
             address: heard.address,
         }),
         agent: plan.agent.clone(),
-        ..MessageReceived::new(heard.to.channel, sender, pieces.join(" ").trim().to_owned())
+        ..MessageReceived::new(heard.to.channel, sender, text.trim().to_owned())
     })
 }
 
 /// Returns once the kernel has the message on disk. The plugin holds back the chat's later
 /// messages until then, which keeps them in order.
-pub async fn publish(kernel: &Client, message: &MessageReceived) {
+pub async fn publish(kernel: &Client, message: &MessageReceived, press_id: Option<&str>) {
     let mut retry = RETRY;
     loop {
         kernel.connected().await;
-        match kernel.publish(message).await {
+        let published = match press_id {
+            Some(id) => kernel.publish_once(&format!("{}:{id}", message.channel), message).await,
+            None => kernel.publish(message).await,
+        };
+        match published {
             Ok(_) => return,
             Err(error) if error.code == ErrorCode::INVALID_PARAMS => {
                 return tracing::error!(
@@ -64,6 +69,17 @@ pub async fn publish(kernel: &Client, message: &MessageReceived) {
             Err(error) => tracing::warn!("holding a {} message: {error}", message.channel),
         }
         retry.wait().await;
+    }
+}
+
+/// Whether the message would reach an agent. Waits for a kernel that is away.
+pub async fn is_admitted(kernel: &Client, message: MessageReceived) -> bool {
+    let (question, mut retry) = (Admits(message), RETRY);
+    loop {
+        match kernel.call(&question).await {
+            Err(error) if error.code != ErrorCode::INVALID_PARAMS => retry.wait().await,
+            answer => return answer.unwrap_or(false),
+        }
     }
 }
 
@@ -87,42 +103,6 @@ fn chat_within(address: &PlatformId, channel: &ChannelId) -> Option<PlatformId> 
         .into_iter()
         .fold(address.to_string(), |rest, kind| strip(&rest, kind).unwrap_or(rest));
     id.parse().ok()
-}
-
-fn label(kind: &str) -> &'static str {
-    match kind {
-        "image" => "[photo]",
-        "audio" => "[audio]",
-        "video" => "[video]",
-        "sticker" => "[sticker]",
-        _ => "[file]",
-    }
-}
-
-/// The text without `@bot`, as a word or as the suffix of a command. `None` if nothing is left.
-fn without_mention(text: &str, bot: &str) -> Option<String> {
-    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let (mut kept, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('@') {
-        kept.push_str(before);
-        rest = after;
-        let word = kept.rsplit(char::is_whitespace).next().unwrap_or_default();
-        let ends_command = word.strip_prefix('/').is_some_and(|name| name.chars().all(is_word));
-        let starts_word = !word.ends_with(is_word) && !word.contains("://");
-        let tail = (after.split_at_checked(bot.len()))
-            .filter(|(name, tail)| name.eq_ignore_ascii_case(bot) && !tail.starts_with(is_word))
-            .map(|(_, tail)| tail);
-        match tail {
-            Some(tail) if ends_command => rest = tail,
-            Some(tail) if kept.trim().is_empty() => rest = tail.trim_start_matches([',', ':', ' ']),
-            Some(tail) if starts_word => {
-                kept.truncate(kept.trim_end_matches(' ').len());
-                rest = tail;
-            }
-            _ => kept.push('@'),
-        }
-    }
-    Some((kept + rest).trim().to_owned()).filter(|stripped| !stripped.is_empty())
 }
 
 #[cfg(test)]
@@ -173,9 +153,17 @@ mod tests {
     }
 
     #[test]
-    fn attachments_are_named_before_their_caption() {
-        let message = translated(json!({ "attachments": ["image", "document"] })).unwrap();
-        assert_eq!(message.content, "[photo] [file] hi");
+    fn a_command_is_found_after_any_spelling_of_a_mention() {
+        let read = |text, command: Option<&str>, reply_to: Option<&str>| {
+            let changes = json!({ "text": text, "command": command, "reply_to": reply_to, "mentioned": true });
+            translated(changes).unwrap().content
+        };
+        assert_eq!(read("kite: /new", None, None), "/new");
+        assert_eq!(read("@kite:example.org /allow here", None, None), "/allow here");
+        assert_eq!(read("<@U1> (kite) /new", Some("/new"), None), "/new");
+        assert_eq!(read("@kite_bot explain: /new", None, None), "explain: /new");
+        assert_eq!(read("explain: /new", None, Some("7")), "explain: /new");
+        assert_eq!(content("bob: /new"), "bob: /new");
     }
 
     #[test]

@@ -6,6 +6,8 @@
 //! what a message means, how a reply is split and whether a failure is retried is decided here.
 
 mod account;
+mod actions;
+mod attachments;
 mod blame;
 mod board;
 mod bridge;
@@ -14,8 +16,10 @@ mod ground;
 mod inbound;
 mod inspect;
 mod login;
+mod mention;
 mod menu;
 mod outbound;
+mod parts;
 mod platform;
 mod plugins;
 mod process;
@@ -29,8 +33,7 @@ mod wire;
 use std::future::ready;
 
 use kite_home::Home;
-use kite_protocol::channel::Deliver;
-use kite_sdk::{Module, Router};
+use kite_sdk::Module;
 use tokio_util::sync::CancellationToken;
 
 use crate::board::Board;
@@ -55,8 +58,8 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
     let bridge =
         Bridge::new(&module, home.clone(), board.clone(), outbound.clone(), webhooks.clone());
     let retries = board.clone();
-    let router = Router::new()
-        .method(move |message: Deliver, _| outbound.clone().send(message))
+    let router = outbound
+        .router()
         .method(move |RetryAccount(account), _| ready(Ok(retries.retry(&account))));
 
     let stop = CancellationToken::new();

@@ -16,13 +16,16 @@ use tokio::time::timeout;
 
 use crate::board::Board;
 use crate::config::AccountPlan;
-use crate::split::{Limit, split};
-use crate::wire::{AccountRef, Failure, Offer, SendPart};
+use crate::parts::parts;
+use crate::split::Limit;
+use crate::wire::{AccountRef, Failure, Offer, Place, SendPart};
 
 /// How long a reply waits for its plugin to load before it goes back to the kernel.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// Telegram's plugin holds a send for up to a second, to keep to the chat's pace.
 const LAST_SENDS_TIME: Duration = Duration::from_millis(1500);
+/// There a reply opens a thread, which would be another session. So only an explicit one is made.
+const REPLIES_OPEN_THREADS: [&str; 2] = ["mattermost", "slack"];
 
 /// The account, the reply's id, and how many of its parts were sent before.
 type Part = (AccountRef, String, u32);
@@ -38,10 +41,10 @@ pub struct Outbound {
 }
 
 #[derive(Clone)]
-struct Route {
-    node: Client,
+pub struct Route {
+    pub node: Client,
     part_limit: Limit,
-    secrets: Secrets,
+    pub secrets: Secrets,
 }
 
 impl Outbound {
@@ -79,7 +82,11 @@ impl Outbound {
         outcome
     }
 
-    async fn route(&self, id: &AccountRef) -> Result<Route, RpcError> {
+    pub fn route_if_ready(&self, id: &AccountRef) -> Option<Route> {
+        self.routes.borrow().get(id).cloned()
+    }
+
+    pub async fn route(&self, id: &AccountRef) -> Result<Route, RpcError> {
         if self.board.status(id).is_none() {
             return Err(Retry::NEVER.because(format!("config.json has no account {id}")));
         }
@@ -95,23 +102,16 @@ impl Outbound {
 
 impl Route {
     async fn send_next_part(self, from: AccountRef, reply: Deliver) -> Result<Delivered, RpcError> {
-        if !reply.media.is_empty() {
-            return Err(Retry::NEVER.because("this bridge sends only text; leave out `media`"));
-        }
-        let parts = split(&reply.content, self.part_limit);
-        let mut unsent = parts.into_iter().skip(reply.parts_sent as usize);
-        let Some(text) = unsent.next() else { return Ok(Delivered::default()) };
+        let mut unsent = parts(&reply, self.part_limit).into_iter().skip(reply.parts_sent as usize);
+        let Some(part) = unsent.next() else { return Ok(Delivered::default()) };
 
-        let part = SendPart {
-            from,
-            direct: reply.chat_type == ChatType::Direct,
-            chat: reply.to,
-            address: reply.address,
-            thread: reply.thread,
-            reply_to: reply.reply_to.filter(|_| reply.parts_sent == 0),
-            answers: reply.answers,
-            text,
-        };
+        let Deliver { to: chat, address, thread, reply_to, answers, .. } = reply;
+        let opens_thread =
+            reply_to == answers && REPLIES_OPEN_THREADS.contains(&from.channel.as_str());
+        let reply_to = reply_to.filter(|_| reply.parts_sent == 0 && !opens_thread);
+        let place =
+            Place { from, direct: reply.chat_type == ChatType::Direct, chat, address, thread };
+        let part = SendPart { place, part, reply_to, answers };
         match self.node.call(&part).await {
             Ok(Ok(sent)) => Ok(Delivered { message_id: sent.message_id, more: unsent.len() > 0 }),
             Ok(Err(failure)) => {

@@ -104,7 +104,7 @@ impl Process {
     /// Runs one process. `None` means that it was asked to stop.
     async fn run(&self, relay: &Relay, stop: &CancellationToken) -> Result<Option<Loss>> {
         let node = Arc::new(OnceLock::new());
-        let process = self.spawn(relay.router(&self.accounts, node.clone()))?;
+        let process = self.spawn(relay.router(&self.accounts, &self.secrets, node.clone()))?;
         node.get_or_init(|| process.client());
 
         let kind = stop.run_until_cancelled(self.serve(&process, &relay.outbound)).await;

@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::future::ready;
 use std::sync::{Arc, OnceLock};
 
+use kite_plugin_host::Secrets;
 use kite_protocol::channel::MessageReceived;
+use kite_protocol::media::MAX_FILE_BYTES;
 use kite_sdk::{Client, Router};
 use tokio::sync::mpsc;
 
 use crate::account::Account;
+use crate::attachments::with_attachments;
 use crate::bridge::News;
 use crate::inbound;
 use crate::outbound::Outbound;
 use crate::webhooks::Webhooks;
-use crate::wire::{AccountRef, Answered, Inbound, LinkChanged, RoutesChanged};
+use crate::wire::{AccountRef, Allowance, Answered, Inbound, LinkChanged, RoutesChanged};
 
 pub type Accounts = Arc<BTreeMap<AccountRef, Account>>;
 
@@ -27,15 +30,30 @@ pub struct Relay {
 
 impl Relay {
     /// `node` is set as soon as the process that this router answers exists.
-    pub fn router(&self, accounts: &Accounts, node: Arc<OnceLock<Client>>) -> Router {
-        let (kernel, known) = (self.kernel.clone(), accounts.clone());
-        let receive = move |heard: Inbound, _| {
-            let (kernel, message) = (kernel.clone(), translate(&known, heard));
+    pub fn router(
+        &self,
+        accounts: &Accounts,
+        secrets: &Secrets,
+        node: Arc<OnceLock<Client>>,
+    ) -> Router {
+        let (kernel, known, secrets) = (self.kernel.clone(), accounts.clone(), secrets.clone());
+        let receive = move |mut heard: Inbound, _| {
+            let (files, press_id) = (std::mem::take(&mut heard.attachments), heard.press_id.take());
+            let message = translate(&known, heard).map(|it| with_attachments(it, files, &secrets));
+            let kernel = kernel.clone();
             async move {
                 if let Some(message) = message {
-                    inbound::publish(&kernel, &message).await;
+                    inbound::publish(&kernel, &message, press_id.as_deref()).await;
                 }
                 Ok(())
+            }
+        };
+        let (kernel, known) = (self.kernel.clone(), accounts.clone());
+        let allowance = move |Allowance(heard), _| {
+            let (kernel, message) = (kernel.clone(), translate(&known, heard));
+            async move {
+                let Some(message) = message else { return Ok(None) };
+                Ok(inbound::is_admitted(&kernel, message).await.then_some(MAX_FILE_BYTES))
             }
         };
         let (kernel, known) = (self.kernel.clone(), accounts.clone());
@@ -62,7 +80,7 @@ impl Relay {
             }
             ready(Ok(()))
         };
-        Router::new().method(receive).method(answered).method(link).method(routes)
+        Router::new().method(receive).method(allowance).method(answered).method(link).method(routes)
     }
 }
 

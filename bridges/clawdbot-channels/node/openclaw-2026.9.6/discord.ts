@@ -3,12 +3,14 @@
 import { dirname, join } from "node:path";
 import { Chunks } from "../../../plugin-host/node/modules.ts";
 import { describe } from "../../../plugin-host/node/pipe.ts";
+import { buttonHandler, buttonRows } from "../discord-buttons.ts";
 import { answerCommand, slashCommand } from "../discord-commands.ts";
 import type { Pinned } from "./host.ts";
 
 export const discord: Pinned = {
   target: ({ direct, chat }) => `${direct ? "user" : "channel"}:${chat}`,
   answerInPlace: answerCommand,
+  withButtons: (text, labels) => ({ text, channelData: { discord: { components: buttonRows(labels) } } }),
 
   hook({ entry, commands, manager }) {
     const plugin = new Chunks(join(dirname(entry), ".setup"));
@@ -18,7 +20,7 @@ export const discord: Pinned = {
       name: "createDiscordProviderInteractionSurface",
       wrap: () => ({ accountId }) => ({
         commands: commands.map((item) => slashCommand(item, accountId, manager)),
-        components: [],
+        components: [buttonHandler(accountId, manager)],
         modals: [],
       }),
     });

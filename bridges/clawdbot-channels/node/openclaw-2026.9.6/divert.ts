@@ -1,6 +1,7 @@
 // Sends every inbound message to Kite, whole and in order, and none to OpenClaw's agent.
 
-import type { Chunks } from "../../../plugin-host/node/modules.ts";
+import type { Chunks, HostFunction } from "../../../plugin-host/node/modules.ts";
+import { defer } from "../attachments.ts";
 import type { Kite } from "../host.ts";
 
 const DISPATCH = { chunk: "dispatch-from-config", name: "dispatchReplyFromConfig" };
@@ -41,7 +42,17 @@ export function divert(host: Chunks, kite: Kite): void {
   for (const name of ["getSessionEntry", "readSessionUpdatedAt", "readAmbientTranscriptWatermark"]) {
     host.intercept({ chunk: "session-store-runtime", name, wrap: () => () => undefined });
   }
-  host.intercept({ chunk: "fetch", name: "saveRemoteMedia", wrap: () => refuse("Kite does not download attachments") });
+  host.intercept({ chunk: "fetch", name: "saveRemoteMedia", wrap: deferred });
+  // A quoted message's files may be a stranger's, and would pass for the sender's own.
+  host.intercept({
+    chunk: "context",
+    name: "resolveChannelInboundSupplementalForFinalizer",
+    wrap: (resolve) => ({ supplemental, ...rest }) => {
+      const quote = supplemental?.quote && { ...supplemental.quote, media: undefined };
+      return resolve({ ...rest, supplemental: supplemental && { ...supplemental, quote }, suppressSelfQuoteBody: false });
+    },
+  });
+  // Kite says itself which file is missing, and why.
   host.intercept({ chunk: "media", name: "formatInboundMediaUnavailableText", wrap: () => ({ body }) => body });
 }
 
@@ -49,6 +60,16 @@ export function divert(host: Chunks, kite: Kite): void {
 export async function confirmDiverted(host: Chunks, kite: Kite): Promise<void> {
   const dispatch = await host.import(DISPATCH);
   if (dispatch !== kite.dispatch) throw new Error("the hook that diverts messages to Kite did not take");
+}
+
+function deferred(save: HostFunction): HostFunction {
+  return async (options) => {
+    const { originalFilename, fallbackContentType: contentType, requestInit } = options;
+    const path = defer({ name: originalFilename, type: contentType }, (maxBytes, signal) =>
+      save({ ...options, maxBytes: Math.min(options.maxBytes ?? maxBytes, maxBytes), requestInit: { ...requestInit, signal } }),
+    );
+    return { id: path, path, size: 0, contentType };
+  };
 }
 
 function refuse(reason: string) {

@@ -11,6 +11,7 @@ import { hostConfig } from "./config.ts";
 import { discord } from "./discord.ts";
 import { confirmDiverted, divert } from "./divert.ts";
 import { Runtimes, sdk } from "./runtime.ts";
+import { hookSlack } from "./slack.ts";
 import { telegram } from "./telegram.ts";
 import { deferUnusedCode } from "./unused.ts";
 
@@ -21,8 +22,8 @@ export interface Pinned extends Platform {
 }
 
 const PINNED: Record<string, Pinned> = { "@openclaw/discord": discord, "@openclaw/telegram": telegram };
-/** Since this release every official plugin reports its connection. */
-const FIRST_TO_REPORT = "2026.9";
+/** Since this release every official plugin reports its connection, and Slack's can be hooked. */
+const isRecent = (version: string) => version.localeCompare("2026.9", "en", { numeric: true }) > 0;
 
 interface PluginRegistryState {
   activeRegistry: { channels: unknown[] };
@@ -52,6 +53,7 @@ export class Adapter implements Host {
     for (const { code, config } of plugins) {
       try {
         PINNED[code.name]?.hook({ host, entry: code.entries[0]!, config, commands, manager: kite.manager });
+        if (code.name === "@openclaw/slack" && isRecent(code.version)) hookSlack(code.entries[0]!, kite.manager);
       } catch (error) {
         this.#unhooked.set(code.name, error);
       }
@@ -67,7 +69,7 @@ export class Adapter implements Host {
       runtime: await (platform ? this.#runtimes.lean(id) : this.#runtimes.whole(id)),
       // In this mode an official plugin registers its channel and nothing else.
       mode: platform ? "setup-runtime" : "full",
-      reportsConnection: official && version.localeCompare(FIRST_TO_REPORT, "en", { numeric: true }) > 0,
+      reportsConnection: official && isRecent(version),
       platform,
     };
   }

@@ -2,6 +2,8 @@
 
 import { pathToFileURL } from "node:url";
 import type { HostFunction } from "../../../plugin-host/node/modules.ts";
+import { receivePress, type Update } from "../telegram-buttons.ts";
+import { deferTelegramFile } from "../telegram-files.ts";
 import type { Pinned } from "./host.ts";
 import { pollOnMainThread } from "./telegram-poller.ts";
 
@@ -10,6 +12,7 @@ const never = () => () => false;
 
 const EMPTY_MESSAGE_CACHE = {
   record: async () => null,
+  recordResolvedMedia: async () => {},
   get: async () => null,
   recentBefore: async () => [],
   around: async () => [],
@@ -19,14 +22,20 @@ export const telegram: Pinned = {
   target: ({ chat }) => chat,
 
   hook({ host, entry, config, commands, manager }) {
-    // Button data such as `commands_page_1` would get OpenClaw's own answer.
-    host.intercept({ chunk: INGRESS, name: "createTelegramCallbackRouter", wrap: () => () => ({ async route() {} }) });
+    host.intercept({
+      chunk: INGRESS,
+      name: "createTelegramCallbackRouter",
+      wrap: () => ({ params }) => ({ route: (update: Update) => receivePress(update, params.accountId, manager) }),
+    });
     // These would let /stop, /status and the like overtake earlier messages.
     host.intercept({ chunk: INGRESS, name: "isTelegramControlLaneText", wrap: never });
     host.intercept({ chunk: "btw-command", name: "isBtwRequestText", wrap: never });
     host.intercept({ chunk: "helpers", name: "hasLeadingBotCommandAddressedToOtherBot", wrap: never });
-    // With nothing resolved the plugin still names the attachment's kind, and sends no complaint.
-    host.intercept({ chunk: INGRESS, name: "resolveMedia", wrap: () => async () => null });
+    host.intercept({
+      chunk: INGRESS,
+      name: "resolveMedia",
+      wrap: (resolve) => async (params) => deferTelegramFile(params.ctx.message, () => resolve(params)),
+    });
     // The plugin would keep every group message for good, whoever wrote it.
     host.intercept({ chunk: "send", name: "createTelegramMessageCache", wrap: () => () => EMPTY_MESSAGE_CACHE });
     // The kernel drops repeats, so the plugin need not write down each message as well.
@@ -51,7 +60,9 @@ export const telegram: Pinned = {
       name: "createTelegramAccountThrottler",
       wrap: (create) => (throttler) => {
         const account = create(throttler);
-        return { ...account, transformer: withoutPacedTyping(account.transformer) };
+        // The plugin would show typing for every message, whoever wrote it.
+        const chatActions = { ...account.chatActions, sendChatAction: async () => {} };
+        return { ...account, chatActions, transformer: withoutPacedTyping(account.transformer) };
       },
     });
 
@@ -59,14 +70,7 @@ export const telegram: Pinned = {
   },
 };
 
-/**
- * Typing would take the chat's one call a second, and so delay the reply. In a group it would
- * follow every message, also those that the agent never answers.
- */
+/** Typing would take the chat's one call a second, and so delay the reply. */
 function withoutPacedTyping(paced: HostFunction): HostFunction {
-  return (call, method, payload, signal) => {
-    if (method !== "sendChatAction") return paced(call, method, payload, signal);
-    const isGroup = Number(payload.chat_id) < 0;
-    return isGroup ? Promise.resolve({ ok: true, result: true }) : call(method, payload, signal);
-  };
+  return (call, method, ...rest) => (method === "sendChatAction" ? call(method, ...rest) : paced(call, method, ...rest));
 }

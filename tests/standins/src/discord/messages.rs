@@ -228,7 +228,12 @@ fn checked_content(params: &Params) -> Answer<&str> {
     }
     components::check(&params.fields)?;
     let has = |field| params.fields[field].as_array().is_some_and(|list| !list.is_empty());
-    if text.trim().is_empty() && params.uploads.is_empty() && !has("embeds") && !has("components") {
+    if text.trim().is_empty()
+        && params.uploads.is_empty()
+        && !has("embeds")
+        && !has("components")
+        && params.fields["poll"].is_null()
+    {
         return Err(Refusal::new(400, 50006, "Cannot send an empty message"));
     }
     Ok(text.trim())
