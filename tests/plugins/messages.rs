@@ -4,23 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use kite_harness::{assert_has, eventually, question};
-use kite_standins::model::{Reply, Request};
+use kite_harness::{assert_has, eventually, obey, question};
 use kite_standins::{Call, Fault, Log, Upload, discord, png, telegram};
 use serde_json::{Value, json};
 
 use crate::chat::{Bot, Chat, Person};
 use crate::stage::Stage;
-
-/// A model that calls `message` with the JSON after `do `, and answers with the result.
-pub fn obey(request: &Request) -> Reply {
-    let question = question(request);
-    match (question.rsplit_once("do "), request.results().first()) {
-        (Some(_), Some(result)) => Reply::text(format!("did: {result:.900}")),
-        (Some((_, args)), None) => Reply::calls([("message", serde_json::from_str(args).unwrap())]),
-        (None, _) => Reply::text(format!("echo: {question}")),
-    }
-}
 
 async fn running() -> Stage {
     let stage = Stage::running().await;
@@ -120,11 +109,8 @@ fn files_in(folder: &Path) -> usize {
 async fn files_come_and_go() {
     let stage = running().await;
     tokio::join!(stage.on_both(files_come_in), stage.on_both(files_go_out));
-    let mut shown: Vec<_> =
-        stage.requests_with("what is this").iter().map(Request::pictures).collect();
-    shown.dedup();
-    assert_eq!(shown[0], [(40, 30)]);
-    assert!(!stage.discord_bot.downloads().contains(&"film.bin".into()));
+    let asked = stage.requests_with("what is this");
+    assert_eq!(asked.iter().filter(|it| it.pictures() == [(40, 30)]).count(), 2 * 3);
 
     let copies = ["data/outbox", "data/modules/clawdbot-bridge/openclaw/media/inbound"];
     let left = || copies.map(|folder| files_in(&stage.kite.path(folder)));
@@ -185,6 +171,7 @@ async fn quotes_and_presses_pass_the_gate_and_buttons_outlast_a_restart() {
     stage.on_both(only_admitted_words_are_quoted).await;
     assert_eq!(stage.requests_with("a stranger's words").len(), 0);
     assert!(stage.kite.model.requests().all().iter().all(|it| it.pictures().is_empty()));
+    assert_eq!(stage.discord_bot.downloads(), [""; 0]);
 
     let mut asked = Vec::new();
     for bot in stage.bots() {

@@ -34,7 +34,9 @@ export interface Context {
   WasMentioned?: boolean;
   ReplyToId?: Id;
   ReplyToBody?: string;
-  ReplyChain?: { senderId?: Id }[];
+  ReplyToSender?: string;
+  ReplyChain?: { senderId?: Id; senderUsername?: string }[];
+  BotUsername?: string;
   media?: { path?: string; kind?: string; contentType?: string; fileName?: string }[];
   /** Older plugins have these in place of `media`. */
   MediaPath?: string;
@@ -56,6 +58,8 @@ export interface Dispatch {
 
 export type Dispatcher = (request: Dispatch) => Promise<object>;
 
+/** For `ReplyToSender`, which is otherwise a name that anyone could choose. */
+export const THIS_BOT = randomUUID();
 /** What older plugins give as the text of a message that has only files. */
 const PLACEHOLDER = /^<media:\w+>( \(\d+ \w+\))?$/;
 
@@ -63,7 +67,7 @@ const PLACEHOLDER = /^<media:\w+>( \(\d+ \w+\))?$/;
 const id = (value: Id | null | undefined) => value?.toString() || undefined;
 
 function read(context: Context, channel: Channel): Inbound {
-  const { BodyForAgent, RawBody, Body, ReplyToBody, ReplyChain } = context;
+  const { BodyForAgent, RawBody, Body } = context;
   const text = (BodyForAgent ?? RawBody ?? Body ?? "").replace(PLACEHOLDER, "");
   return {
     channel: channel.parts.channel,
@@ -84,8 +88,14 @@ function read(context: Context, channel: Channel): Inbound {
     attachments: attachments(context),
     mentioned: context.WasMentioned ?? undefined,
     reply_to: id(context.ReplyToId),
-    quote: ReplyToBody ? { content: ReplyToBody, sender: id(ReplyChain?.[0]?.senderId) } : undefined,
+    quote: quote(context),
   };
+}
+
+function quote({ ReplyToBody, ReplyToSender, ReplyChain, BotUsername }: Context): Inbound["quote"] {
+  const author = ReplyChain?.[0];
+  const own = ReplyToSender === THIS_BOT || (BotUsername !== undefined && author?.senderUsername === BotUsername);
+  return ReplyToBody ? { content: ReplyToBody, sender: id(author?.senderId), own } : undefined;
 }
 
 function attachments({ media, MediaPath, MediaPaths, MediaType, MediaTypes }: Context): Attachment[] {

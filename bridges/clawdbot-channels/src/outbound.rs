@@ -24,7 +24,7 @@ use crate::wire::{AccountRef, Failure, Offer, Place, SendPart};
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// Telegram's plugin holds a send for up to a second, to keep to the chat's pace.
 const LAST_SENDS_TIME: Duration = Duration::from_millis(1500);
-/// There a reply opens a thread, which would be another session. So only an explicit one is made.
+/// There a reply opens a thread, which is another session, and none can be made within a thread.
 const REPLIES_OPEN_THREADS: [&str; 2] = ["mattermost", "slack"];
 
 /// The account, the reply's id, and how many of its parts were sent before.
@@ -106,9 +106,9 @@ impl Route {
         let Some(part) = unsent.next() else { return Ok(Delivered::default()) };
 
         let Deliver { to: chat, address, thread, reply_to, answers, .. } = reply;
-        let opens_thread =
-            reply_to == answers && REPLIES_OPEN_THREADS.contains(&from.channel.as_str());
-        let reply_to = reply_to.filter(|_| reply.parts_sent == 0 && !opens_thread);
+        let is_unwanted = REPLIES_OPEN_THREADS.contains(&from.channel.as_str())
+            && (reply_to == answers || thread.is_some());
+        let reply_to = reply_to.filter(|_| reply.parts_sent == 0 && !is_unwanted);
         let place =
             Place { from, direct: reply.chat_type == ChatType::Direct, chat, address, thread };
         let part = SendPart { place, part, reply_to, answers };

@@ -20,7 +20,7 @@ use kite_home::Home;
 use kite_plugin_host::{Dialect, Host};
 use kite_protocol::boot::{Credentials, Token};
 use kite_sdk::{Client, Link, Router};
-use kite_standins::model::Request;
+use kite_standins::model::{Reply, Request};
 use kite_standins::{DEADLINE, Model};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -58,6 +58,16 @@ pub fn question(request: &Request) -> String {
     let last = request.last_user_text();
     let in_group = serde_json::from_str::<Value>(last.lines().last().unwrap_or_default());
     in_group.ok().as_ref().and_then(|line| line["text"].as_str()).unwrap_or(last).to_owned()
+}
+
+/// A model that calls `message` with the JSON after `do `, and answers with the result.
+pub fn obey(request: &Request) -> Reply {
+    let question = question(request);
+    match (question.rsplit_once("do "), request.results().first()) {
+        (Some(_), Some(result)) => Reply::text(format!("did: {result:.900}")),
+        (Some((_, args)), None) => Reply::calls([("message", serde_json::from_str(args).unwrap())]),
+        (None, _) => Reply::text(format!("echo: {question}")),
+    }
 }
 
 pub fn binary() -> PathBuf {

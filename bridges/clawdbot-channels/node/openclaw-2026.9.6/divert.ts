@@ -3,6 +3,7 @@
 import type { Chunks, HostFunction } from "../../../plugin-host/node/modules.ts";
 import { defer } from "../attachments.ts";
 import type { Kite } from "../host.ts";
+import { THIS_BOT } from "../inbound.ts";
 
 const DISPATCH = { chunk: "dispatch-from-config", name: "dispatchReplyFromConfig" };
 /** The longest that a timer can wait. */
@@ -43,15 +44,7 @@ export function divert(host: Chunks, kite: Kite): void {
     host.intercept({ chunk: "session-store-runtime", name, wrap: () => () => undefined });
   }
   host.intercept({ chunk: "fetch", name: "saveRemoteMedia", wrap: deferred });
-  // A quoted message's files may be a stranger's, and would pass for the sender's own.
-  host.intercept({
-    chunk: "context",
-    name: "resolveChannelInboundSupplementalForFinalizer",
-    wrap: (resolve) => ({ supplemental, ...rest }) => {
-      const quote = supplemental?.quote && { ...supplemental.quote, media: undefined };
-      return resolve({ ...rest, supplemental: supplemental && { ...supplemental, quote }, suppressSelfQuoteBody: false });
-    },
-  });
+  host.intercept({ chunk: "context", name: "resolveChannelInboundSupplementalForFinalizer", wrap: withPlainQuote });
   // Kite says itself which file is missing, and why.
   host.intercept({ chunk: "media", name: "formatInboundMediaUnavailableText", wrap: () => ({ body }) => body });
 }
@@ -69,6 +62,16 @@ function deferred(save: HostFunction): HostFunction {
       save({ ...options, maxBytes: Math.min(options.maxBytes ?? maxBytes, maxBytes), requestInit: { ...requestInit, signal } }),
     );
     return { id: path, path, size: 0, contentType };
+  };
+}
+
+/** A quoted message's files may be a stranger's, and would pass for the sender's own. */
+function withPlainQuote(resolve: HostFunction): HostFunction {
+  return (params) => {
+    if (!params.supplemental?.quote) return resolve(params);
+    const { isSelf, sender, media: _, ...rest } = params.supplemental.quote;
+    const quote = { ...rest, sender: isSelf ? THIS_BOT : sender };
+    return resolve({ ...params, supplemental: { ...params.supplemental, quote } });
   };
 }
 

@@ -10,6 +10,7 @@
 //! # }
 //! ```
 
+mod buttons;
 mod files;
 mod history;
 mod http;
@@ -73,6 +74,10 @@ impl Slack {
     /// Returns the message's `ts`. If no socket is open, the next one is offered its events.
     pub fn receive(&self, message: Incoming) -> String {
         self.workspace.update(|workspace| workspace.receive(message))
+    }
+
+    pub fn press_button(&self, from: &User, on: &Sent, label: &str) {
+        self.workspace.update(|workspace| workspace.press_button(from, on, label));
     }
 
     /// A message as it is now, with its edits, `reactions` and `pinned_to`.

@@ -50,6 +50,10 @@ impl Events {
             }],
             "event": event,
         });
+        self.push_payload(payload);
+    }
+
+    pub fn push_payload(&mut self, payload: Value) {
         self.all.push(Event { payload, offers: 0, offered_to: 0, is_acknowledged: false });
     }
 
@@ -83,7 +87,7 @@ impl Events {
         let attempt = event.offers;
         (event.offers, event.offered_to) = (attempt + 1, socket);
         Some(json!({
-            "type": "events_api",
+            "type": if event.payload["type"] == "event_callback" { "events_api" } else { "interactive" },
             "envelope_id": format!("{index}-{attempt}"),
             "payload": event.payload,
             "accepts_response_payload": false,
