@@ -13,6 +13,7 @@ mod proxy;
 mod round_trip;
 mod servers;
 mod slack;
+mod slack_tools;
 mod stage;
 mod supervision;
 mod webhooks;

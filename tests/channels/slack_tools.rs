@@ -25,7 +25,8 @@ impl Desk {
 async fn the_agent_acts_on_slack() {
     let mut stage = Stage::new().await;
     stage.kite.install(&["@openclaw/slack@2026.9.6"]).await;
-    let desk = Desk { slack: Slack::start(&stage.proxy).await, alice: User::new("UALICE00001", "alice") };
+    let desk =
+        Desk { slack: Slack::start(&stage.proxy).await, alice: User::new("UALICE00001", "alice") };
     let tokens = json!({ "botToken": Slack::BOT_TOKEN, "appToken": Slack::APP_TOKEN });
     stage.configure(json!({ "slack": tokens }));
     stage.kite.add_peer("slack:UALICE00001", "alice", "owner").await;

@@ -20,6 +20,8 @@ export async function withButtons({ outbound }: ChannelPlugin, labels: string[],
   if (labels.length > maxActions || labels.some(({ length }) => length > maxLabelLength)) return undefined;
   const buttons = labels.map((label) => ({ label, value: MARK + label }));
   const presentation = { blocks: [{ type: "buttons", buttons }] };
-  const payload = { text: context.text };
-  return (await outbound?.renderPresentation?.({ payload, presentation, ctx: { ...context, payload } })) ?? undefined;
+  const payload = { text: context.text, presentation };
+  const rendered = await outbound?.renderPresentation?.({ payload, presentation, ctx: { ...context, payload } });
+  // Left in, it would be rendered again.
+  return rendered ? { ...rendered, presentation: undefined } : undefined;
 }
