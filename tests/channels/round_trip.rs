@@ -75,6 +75,7 @@ pub async fn only_a_mention_is_answered_in_a_group(stage: &Stage, platform: &imp
     let answer = platform.ask(Chat::Group, &format!("{} what time", platform.mention())).await;
     assert!(answer.starts_with("echo: ") && answer.ends_with("what time"), "{answer}");
     assert_eq!((stage.times_asked("small talk"), stage.times_asked("what time")), (0, 1));
+    assert_has(&platform.ask(Chat::Group, &format!("{} /help", platform.mention())).await, "/new");
 }
 
 async fn a_crash_loses_no_answer(stage: &mut Stage, platform: &impl Platform) {

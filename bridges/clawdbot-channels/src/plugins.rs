@@ -101,10 +101,7 @@ impl Plugins {
                 Some(Ok(Findings { missing, .. }))
                     if !missing.is_empty() && Some(&host) != hosts.last() =>
                 {
-                    faults.push((
-                        host,
-                        format!("the SDK has no {}", missing.join(", ")),
-                    ));
+                    faults.push((host, format!("the SDK has no {}", missing.join(", "))));
                 }
                 Some(Ok(found)) => return Ok((host, &found.offers)),
                 Some(Err(error)) => faults.push((host, error.clone())),
