@@ -3,7 +3,6 @@
 export interface ChannelPlugin {
   id: string;
   meta?: object;
-  capabilities?: object;
   configSchema?: { schema?: object; uiHints?: object };
   config: {
     resolveAccount(config: object, account: string): unknown;
