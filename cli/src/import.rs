@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kite_home::Home;
+use kite_home::{Home, Lock};
 use kite_import::{Existing, Plan, Source};
 
 use crate::connection::ask;
@@ -33,7 +33,11 @@ pub async fn run(home: &Home, Arguments { folder, yes }: Arguments) -> Result<()
 
     if plan.changes_nothing() {
         say("There is nothing more to import.");
-    } else if yes || (has_terminal() && cliclack::confirm("Import this?").interact()?) {
+        return Ok(());
+    }
+    let when = if is_running(home) { "first, as Kite is running" } else { "before Kite starts" };
+    say(format_args!("A bot can serve only one program, so stop the old gateway {when}."));
+    if yes || (has_terminal() && cliclack::confirm("Import this?").interact()?) {
         carry_out(home, &plan).await?;
     } else {
         let folder = folder.map(|folder| format!("{} ", kite_home::quote(&folder)));
@@ -47,7 +51,7 @@ async fn carry_out(home: &Home, plan: &Plan) -> Result<()> {
     let host = provision().await?;
     let mut left = plan.apply(async |peer| ask(home, &peer).await.map(drop)).await?;
     for package in &plan.packages {
-        if let Err(error) = kite_installer::add(home, package, &Terminal { asks: false }).await {
+        if let Err(error) = kite_installer::add(home, package, &Terminal::Installs).await {
             let add = home.command(&format!("add {}", kite_home::quote(package.as_ref())));
             left.push(format!("{package}: {error:#}\n  Try it again with: {add}"));
         }
@@ -58,9 +62,13 @@ async fn carry_out(home: &Home, plan: &Plan) -> Result<()> {
     if !left.is_empty() {
         say(format_args!("Also left behind\n  {}\n", left.join("\n  ")));
     }
-    let start = home.command("start");
-    say(format_args!(
-        "Imported. A bot can serve only one of the two, so stop the old gateway. Then: {start}"
-    ));
+    match is_running(home) {
+        true => say(format_args!("Imported. See how the bots do with: {}", home.command("status"))),
+        false => say(format_args!("Imported. Start Kite with: {}", home.command("start"))),
+    }
     Ok(())
+}
+
+fn is_running(home: &Home) -> bool {
+    Lock::holder(&home.launcher_lock()).is_some()
 }

@@ -37,6 +37,11 @@ impl Plan {
         add_entries(&home.skills_config(), "plugins", &self.plugin_entries)?;
         add_entries(&home.skills_config(), "skills", &self.skill_entries)?;
 
+        let (of_agents, of_channels): (Vec<_>, Vec<_>) =
+            self.switches.iter().partition(|(file, _)| file.starts_with(home.agents()));
+        for (file, (_, rules)) in of_agents {
+            create_new(file, &Rule::file(rules))?;
+        }
         for Person { account, id, role, rules } in &self.people {
             if !rules.is_empty() {
                 create_new(&home.peer_switches(id), &Rule::file(rules))?;
@@ -44,7 +49,7 @@ impl Plan {
             let (id, role) = (Some(id.clone()), Some(role.clone()));
             add_peer(AddPeer { account: account.clone(), id, role }).await?;
         }
-        for (file, (_, rules)) in &self.switches {
+        for (file, (_, rules)) in of_channels {
             create_new(file, &Rule::file(rules))?;
         }
 

@@ -56,15 +56,19 @@ pub async fn add<O: Operator>(home: &Home, spec: &str, operator: &O) -> Result<A
 
     let Fetched { package, source, passed_over } = fetch(home, host, spec, scratch.path()).await?;
     let mut tools = None;
-    if !package.is_only_a_channel() {
+    // The tools of a host's own channel, such as its log-in, work only beside that channel.
+    let is_hosts_channel = package.maker().is_some() && !package.channels.is_empty();
+    if !package.is_only_a_channel() && !is_hosts_channel {
         refuse_twin(home, &home.skills_bridge(), &package, |other| {
             (other.id == package.id).then_some(&package.id)
         })?;
         tools = Some(try_tools(home, &package, scratch.path(), operator).await?);
     }
     // An older plugin may declare no channel, and register one all the same.
-    let registers_one =
-        matches!(&tools, Some((Trial::Loaded(it), ..)) if it.unserved.contains("registerChannel"));
+    let registers_one = match &mut tools {
+        Some((Trial::Loaded(plugin), ..)) => plugin.unserved.remove("registerChannel"),
+        _ => false,
+    };
     let mut channels = Vec::new();
     if !package.channels.is_empty() || registers_one {
         let inspected = inspect(home, &package, &O::tell).await.context("it was not added")?;
@@ -83,7 +87,7 @@ pub async fn add<O: Operator>(home: &Home, spec: &str, operator: &O) -> Result<A
         Project { host, folder: &home.channel_bridge() }.install(&source).await?;
     }
     for (channel, answers) in &mut channels {
-        channel.has_block |= channel.form.save(home, std::mem::take(answers))?;
+        channel.has_block |= channel.form.save(home, answers.take())?;
     }
     let channels = channels.into_iter().map(|(channel, _)| channel).collect();
     Ok(Added { package, passed_over, tools: tools.map(|(trial, form, _)| (trial, form)), channels })
@@ -94,11 +98,12 @@ async fn try_tools(
     package: &Package,
     scratch: &Path,
     operator: &impl Operator,
-) -> Result<(Trial, Form, Block)> {
+) -> Result<(Trial, Form, Option<Block>)> {
     let form = Form::for_tools(home, package)?;
     let answers = operator.fill(&form)?;
+    let more = answers.clone().unwrap_or_default();
     let trial =
-        install::try_out(home, package, &answers, scratch, async |it| operator.provision(it).await);
+        install::try_out(home, package, &more, scratch, async |it| operator.provision(it).await);
     Ok((trial.await?, form, answers))
 }
 
@@ -107,7 +112,7 @@ fn ask_for_channel(
     package: &Package,
     offer: Offer,
     operator: &impl Operator,
-) -> Result<(Channel, Block)> {
+) -> Result<(Channel, Option<Block>)> {
     let id: ChannelId = offer.channel.parse()?;
     refuse_twin(home, &home.channel_bridge(), package, |other| {
         other.channels.contains_key(&offer.channel).then_some(&offer.channel)

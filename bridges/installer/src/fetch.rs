@@ -40,9 +40,9 @@ pub async fn fetch(home: &Home, host: &Host, spec: &str, scratch: &Path) -> Resu
             let chosen = project.choose(&official_package(&spec).unwrap_or(spec)).await;
             let Choice { release, passed_over } =
                 chosen.map_err(|error| match error.downcast() {
-                    Ok(WrongVersion { misfit, instead }) => {
+                    Ok(WrongVersion { cause, instead }) => {
                         let add = home.command(&format!("add {}", quote(instead.as_ref())));
-                        anyhow!("{misfit}. For the newest version that fits, run: {add}")
+                        anyhow!("{cause}. For the newest version that fits, run: {add}")
                     }
                     Err(other) => other,
                 })?;

@@ -79,10 +79,10 @@ impl Form {
     }
 
     /// Writes the answers, with the secrets in `.env`. Returns whether there was a block to write.
-    pub(crate) fn save(&self, home: &Home, mut answers: Block) -> Result<bool> {
-        if answers.is_empty() && !self.stands_empty {
+    pub(crate) fn save(&self, home: &Home, answers: Option<Block>) -> Result<bool> {
+        let Some(mut answers) = answers.filter(|it| !it.is_empty() || self.stands_empty) else {
             return Ok(false);
-        }
+        };
         let (variables, mut secrets) = (Variables::load(home)?, BTreeMap::new());
         for Field { key, is_secret, .. } in &self.fields {
             if let Some(Value::String(text)) = answers.get_mut(key) {
@@ -125,7 +125,10 @@ fn fields(schema: &Value, hints: &Value, wizard: &[Value]) -> Vec<Field> {
                 is_address && field.kind == Kind::Text && !key.starts_with("default")
             }
         };
-        (field.is_required || (is_usual && !has_default)).then_some((position, field))
+        let is_retired = property["deprecated"] == true
+            || field.help.as_ref().is_some_and(|help| help.starts_with("Deprecated"));
+        (field.is_required || (is_usual && !has_default && !is_retired))
+            .then_some((position, field))
     };
     let mut fields: Vec<_> = properties(schema).filter_map(field).collect();
     fields.sort_by_key(|(position, field)| (!field.is_required, *position));

@@ -24,6 +24,6 @@ pub trait Operator {
 
     fn tell(progress: String);
 
-    /// The answers, by each field's key. There may be none.
-    fn fill(&self, form: &Form) -> Result<Block>;
+    /// The answers, by each field's key. `None` leaves the block to the operator.
+    fn fill(&self, form: &Form) -> Result<Option<Block>>;
 }

@@ -80,10 +80,10 @@ impl Project<'_> {
             One(Release),
         }
         let arguments = [spec, "name", "version", "deprecated", "peerDependencies", "openclaw"];
-        let printed = self.npm("view", &arguments.map(Path::new)).await?;
-        if printed.trim_ascii().is_empty() {
-            return Ok(Vec::new());
-        }
+        let printed = match self.npm("view", &arguments.map(Path::new)).await {
+            Err(error) if error.to_string().contains("code E404") => return Ok(Vec::new()),
+            printed => printed?,
+        };
         Ok(match serde_json::from_slice(&printed).context("npm view gave no list of versions")? {
             Printed::Many(releases) => releases,
             Printed::One(release) => vec![release],

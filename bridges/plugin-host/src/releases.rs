@@ -1,6 +1,6 @@
 //! Chooses among the versions of a plugin that the registry has.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use nodejs_semver::Version;
 
 use crate::{Misfit, Project, Release};
@@ -15,12 +15,12 @@ pub struct Choice {
     pub passed_over: Option<Misfit>,
 }
 
-/// The version that was asked for does not fit.
+/// The version that was asked for does not fit, or does not exist.
 #[derive(Debug, thiserror::Error)]
-#[error("{misfit}")]
+#[error("{cause}")]
 pub struct WrongVersion {
-    pub misfit: Misfit,
-    /// One that does, as `name@version`.
+    pub cause: String,
+    /// One that fits, as `name@version`.
     pub instead: String,
 }
 
@@ -32,7 +32,6 @@ impl Project<'_> {
             _ => (spec, None),
         };
         let meant = self.releases(spec).await?;
-        let first = newest(&meant).with_context(|| format!("the registry has no {spec}"))?;
         // The publisher's `latest` counts for more than a higher number.
         if let Some(release) = best(&meant)
             && (wanted.is_some() || !release.is_built_with_a_later_host())
@@ -40,15 +39,18 @@ impl Project<'_> {
             return Ok(Choice { release: release.clone(), passed_over: None });
         }
 
-        let mut all = self.releases(&format!("{name}@{EVERY_VERSION}")).await?;
-        all.push(first.clone());
-        match (best(&all).cloned(), first.misfit()) {
-            (Some(release), Some(misfit)) if wanted.is_some_and(|it| it != "latest") => {
-                Err(WrongVersion { misfit, instead: release.spec() }.into())
+        let passed_over = newest(&meant).and_then(Release::misfit);
+        let cause = passed_over
+            .as_ref()
+            .map_or_else(|| format!("the registry has no {spec}"), Misfit::to_string);
+        let all = [self.releases(&format!("{name}@{EVERY_VERSION}")).await?, meant].concat();
+        match best(&all).cloned() {
+            Some(release) if wanted.is_some_and(|it| it != "latest") => {
+                Err(WrongVersion { cause, instead: release.spec() }.into())
             }
-            (Some(release), passed_over) => Ok(Choice { release, passed_over }),
-            (None, Some(misfit)) => bail!("{misfit}. No other version of it fits either"),
-            (None, None) => Ok(Choice { release: first.clone(), passed_over: None }),
+            Some(release) => Ok(Choice { release, passed_over }),
+            None if all.is_empty() => bail!("{cause}; check the name"),
+            None => bail!("{cause}. No version of it fits"),
         }
     }
 }

@@ -33,9 +33,9 @@ pub async fn add(home: &Home, spec: &str) -> Result<()> {
 }
 
 async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
-    let asks = has_terminal();
+    let terminal = if has_terminal() { Terminal::Asks } else { Terminal::Skips };
     let Added { package: Package { id, version, .. }, passed_over, tools, channels } =
-        kite_installer::add(home, spec, &Terminal { asks }).await?;
+        kite_installer::add(home, spec, &terminal).await?;
     say(format_args!("Added {id} {version}."));
     passed_over
         .iter()
@@ -49,7 +49,7 @@ async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
             )),
             Trial::Loaded(plugin) => describe(home, &plugin),
         }
-        if !asks && !form.fields.is_empty() {
+        if terminal == Terminal::Skips && !form.fields.is_empty() {
             questions::spell_out(home, &form);
         }
     }

@@ -9,8 +9,13 @@ use kite_plugin_host::{Dialect, Host};
 use crate::output::{aside, plain, say};
 use crate::setup::provision_host;
 
-pub struct Terminal {
-    pub asks: bool,
+#[derive(PartialEq, Eq)]
+pub enum Terminal {
+    Asks,
+    /// Takes every setting as skipped.
+    Skips,
+    /// Writes no settings, since the caller has them.
+    Installs,
 }
 
 impl Operator for Terminal {
@@ -22,9 +27,9 @@ impl Operator for Terminal {
         aside(progress);
     }
 
-    fn fill(&self, form: &Form) -> Result<Block> {
+    fn fill(&self, form: &Form) -> Result<Option<Block>> {
         let mut answers = Block::new();
-        if self.asks && !form.fields.is_empty() {
+        if *self == Self::Asks && !form.fields.is_empty() {
             cliclack::intro(format!("Settings for {}", form.subject))?;
             log::remark("Enter alone skips one that is not required.")?;
             for field in &form.fields {
@@ -33,7 +38,7 @@ impl Operator for Terminal {
             }
             cliclack::outro("Installing")?;
         }
-        Ok(answers)
+        Ok((*self != Self::Installs).then_some(answers))
     }
 }
 
@@ -92,9 +97,13 @@ pub fn spell_out(home: &Home, form: &Form) {
         format!("\n    \"{}\": {blank},{about}", field.key)
     };
     let Some((section, within)) = form.at.split_first() else { return };
+    let which = match form.fields.is_empty() {
+        true => "the keys that the plugin's docs name",
+        false => "those of these keys that you need",
+    };
     let opening: Vec<_> = within.iter().map(|key| format!("\"{key}\": {{")).collect();
     say(format_args!(
-        "Under \"{section}\" in {}, write those that you need of:\n  {}{}\n  {}",
+        "Under \"{section}\" in {}, write {which}:\n  {}{}\n  {}",
         form.file.display(),
         opening.join(" "),
         form.fields.iter().map(line).collect::<String>(),

@@ -27,6 +27,9 @@ pub type Entries = BTreeMap<String, Entry>;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Gate {
+    /// Read so that a "false" in quotes is refused, and does not count as on.
+    #[serde(rename = "enabled")]
+    _enabled: Option<bool>,
     pub dm_policy: Option<String>,
     pub allow_from: Vec<Value>,
     pub group_policy: Option<String>,

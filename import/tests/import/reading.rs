@@ -65,6 +65,7 @@ fn what_cannot_be_read_is_refused_with_its_place() {
         ("{ $include: 'openclaw.json' }", "in a circle"),
         ("{ $include: '../outside.json' }", "outside the config's folder"),
         ("{ $include: 'gone.json' }", "cannot include gone.json"),
+        ("{ channels: { slack: { enabled: 'false' } } }", "`channels.slack.enabled`"),
         ("{ routing: {} }", "openclaw doctor --fix"),
         ("[]", "one object"),
     ];

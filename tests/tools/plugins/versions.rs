@@ -76,6 +76,8 @@ async fn the_newest_version_that_fits_is_taken_and_another_is_refused() {
     let refusal = kite.fail(&["add", "tides@2.0.0"]).await;
     assert_has(&refusal, "tides 2.0.0 needs OpenClaw >=2099.1.1");
     assert_has(&refusal, "add tides@1.10.0");
+    assert_has(&kite.fail(&["add", "tides@3.0.0"]).await, "add tides@1.10.0");
+    assert_has(&kite.fail(&["add", "tydes"]).await, "the registry has no tydes");
     assert!(!kite.read(&format!("{FOLDER}/package.json")).contains("tides"));
 
     let said = kite.run(&["add", "tides"]).await;
