@@ -95,9 +95,12 @@ async fn a_plugin_that_cannot_load_says_why_and_the_others_run() {
     aviary.stage.kite.start().await;
 
     let failed = aviary.stage.kite.wait_for_account("broken", "default", "failed").await;
-    for part in
-        ["broken 2.0.0 did not load", "plugin-sdk/from-the-future", ">=2027.1.1", " add broken"]
-    {
+    for part in [
+        "broken 2.0.0 did not load",
+        "later of openclaw/plugin-sdk/from-the-future",
+        ">=2027.1.1",
+        " add broken",
+    ] {
         assert_has(failed["detail"].as_str().unwrap(), part);
     }
     aviary.expect_echo_on_telegram("hello").await;

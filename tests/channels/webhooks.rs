@@ -1,8 +1,9 @@
 //! The listener for webhooks.
 
 use std::net::TcpListener;
+use std::path::Path;
 
-use kite_harness::assert_has;
+use kite_harness::{BRIDGE_CONFIG, assert_has};
 use serde_json::json;
 
 use crate::parrot::Aviary;
@@ -34,4 +35,23 @@ async fn the_listener_serves_the_plugins_routes_within_limits_and_says_when_it_c
 
     aviary.stage.configure(json!({}));
     kite_harness::eventually(async || TcpListener::bind(&aviary.stage.listener)).await;
+}
+
+#[tokio::test]
+async fn a_plugin_that_sends_the_files_which_a_reply_names_cannot_read_private_ones() {
+    let mut aviary = Aviary::new(&["parrot"]).await;
+    let kite = &aviary.stage.kite;
+    let (key, named) = (kite.path("../.ssh/key"), kite.path("../certificate"));
+    kite.write("../.ssh/key", "private");
+    kite.write("../certificate", "named in the block");
+    let private = [kite.path(".env"), kite.path(BRIDGE_CONFIG), kite.path("data/kernel.db"), key];
+    aviary.stage.configure(json!({ "parrot": { "certificate": named } }));
+    aviary.stage.start().await;
+
+    let fetch =
+        async |path: &Path| aviary.tell_parrot(&format!("<file>{}</file>", path.display())).await;
+    assert_eq!(fetch(&named).await, "named in the block");
+    for path in private {
+        assert_eq!(fetch(&path).await, "EACCES", "{}", path.display());
+    }
 }

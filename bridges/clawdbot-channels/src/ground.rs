@@ -117,6 +117,12 @@ impl Ground {
         Self { host, cache, script, state: state.to_owned(), lock: None }
     }
 
+    /// Those that its processes run from and work in.
+    pub fn folders(&self) -> Vec<&Path> {
+        let node = self.host.node().ancestors().nth(2);
+        [self.cache.as_path(), self.host.dir(), &self.state].into_iter().chain(node).collect()
+    }
+
     pub fn spawn(
         &self,
         variables: &Variables,

@@ -12,6 +12,7 @@ mod blame;
 mod board;
 mod bridge;
 mod config;
+mod confine;
 mod ground;
 mod inbound;
 mod inspect;

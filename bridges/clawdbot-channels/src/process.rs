@@ -18,6 +18,7 @@ use crate::blame::{Loss, LossKind};
 use crate::board::Board;
 use crate::bridge::News;
 use crate::config::{ChannelPlan, Config, ProcessPlan};
+use crate::confine;
 use crate::ground::Ground;
 use crate::outbound::Outbound;
 use crate::plugins::load_fault;
@@ -72,7 +73,12 @@ impl Process {
     }
 
     pub fn spawn(&self, router: Router) -> Result<NodeProcess> {
-        self.ground.spawn(&self.variables, &self.plan.env, &self.secrets, router)
+        let Self { ground, plan, home, variables, secrets, .. } = self;
+        let start = || ground.spawn(variables, &plan.env, secrets, router);
+        if plan.channels.iter().all(|channel| channel.plugin.code.official) {
+            return start();
+        }
+        confine::reading_only(&confine::readable(plan, home, variables, &ground.folders())?, start)
     }
 
     /// Loads the plugins, and returns the accounts of those that loaded. The others have failed. An

@@ -12,6 +12,7 @@ pub mod frontmatter;
 mod lock;
 mod paths;
 mod profile;
+pub mod reach;
 mod respell;
 mod settings;
 pub mod strays;
