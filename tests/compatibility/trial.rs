@@ -24,11 +24,13 @@ pub async fn run(subject: &Subject) -> Outcome {
     let (mut kite, proxy) = (Kite::new().await, Proxy::start().await);
     let package = install(&kite, subject).await;
     kite.env.extend(proxy.env());
-    let listen = |root: &kite_home::Object| root.object("webhooks").set("listen", json!("127.0.0.1:0"));
+    let listen =
+        |root: &kite_home::Object| root.object("webhooks").set("listen", json!("127.0.0.1:0"));
     kite_home::edit_json(&kite.path("kite.json"), listen).unwrap();
 
     let escapes = kite.path("escapes");
-    let mut options = json!({ "env": { "NODE_OPTIONS": format!("--require {FENCE:?}"), "ESCAPES": escapes } });
+    let mut options =
+        json!({ "env": { "NODE_OPTIONS": format!("--require {FENCE:?}"), "ESCAPES": escapes } });
     if let Origin::Bundled(host) = subject.origin {
         options["host"] = json!(host);
     }

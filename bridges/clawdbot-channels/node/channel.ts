@@ -2,7 +2,9 @@
 
 import { once } from "node:events";
 import { describe } from "../../plugin-host/node/pipe.ts";
+import { Alias } from "./alias.ts";
 import { type ChannelPlugin, logger } from "./contract.ts";
+import { watchingSockets } from "./dialling.ts";
 import { failure } from "./failure.ts";
 import { Held } from "./held.ts";
 import type { Opened } from "./host.ts";
@@ -27,6 +29,7 @@ export interface Parts extends Plugin, Opened {
 
 export class Channel {
   readonly parts: Parts;
+  readonly alias = new Alias();
   readonly held = new Held();
   readonly visits = new Visits();
   /** The commits under way. */
@@ -34,7 +37,7 @@ export class Channel {
   readonly #running = new Map<string, AbortController>();
 
   constructor(parts: Parts) {
-    this.parts = parts;
+    this.parts = { ...parts, manager: this.alias.toKite(parts.manager) };
   }
 
   /** The account that a message came to. Some plugins call each of theirs `default`. */
@@ -47,9 +50,10 @@ export class Channel {
   async obstacle(accountId: string): Promise<string | undefined> {
     const { plugin, cfg } = this.parts;
     try {
-      const account = plugin.config.resolveAccount(cfg, accountId);
+      const isNamedByKite = this.parts.code.official || "accounts" in (this.parts.config as object);
+      const account = plugin.config.resolveAccount(cfg, isNamedByKite ? accountId : this.alias.renew(accountId, plugin, cfg));
       if ((await plugin.config.isConfigured?.(account, cfg)) === false) {
-        return plugin.config.unconfiguredReason?.(account, cfg) ?? "not configured";
+        return plugin.config.unconfiguredReason?.(account, cfg) ?? (plugin.auth?.login ? "not linked" : "not configured");
       }
       return (await plugin.config.isLinked?.(account, cfg)) === "not-linked" ? "not linked" : undefined;
     } catch (error) {
@@ -99,7 +103,8 @@ export class Channel {
         },
       };
       const began = Date.now();
-      const started = await plugin.gateway?.startAccount?.(context);
+      const start = () => plugin.gateway?.startAccount?.(context);
+      const started = await (reportsConnection ? start() : watchingSockets((error) => status.dialled(error), start));
       if (!reportsConnection && !status.isOver && Date.now() - began < LONGEST_START_MS) await halted;
       running.abort();
       await started?.stop?.();

@@ -7,7 +7,7 @@ import type { Host, HostClass, Opened } from "./host.ts";
 import { type Dispatch, dispatch } from "./inbound.ts";
 import { offer, type Registered, register } from "./register.ts";
 import { type HttpRoute, Webhooks } from "./webhooks.ts";
-import type { Code, Manager, Offer, Plugin, Setup, Webhook } from "./wire.ts";
+import type { AccountRef, Code, Manager, Offer, Plugin, Setup, Webhook } from "./wire.ts";
 
 export class Channels {
   readonly #manager: Manager;
@@ -49,8 +49,13 @@ export class Channels {
     return offer(plugin);
   }
 
-  /** Runs `work` on a channel. What it starts is then known to be that channel's. */
-  use<T>({ channel }: { channel: string }, work: (channel: Channel) => T): T {
+  /** Has the channel that a request names work on it. */
+  use<R extends AccountRef, T>(request: R, work: (channel: Channel, request: R) => T): T {
+    return this.#on(request.channel, (channel) => work(channel, channel.alias.toPlugin(request)));
+  }
+
+  /** What `work` starts is known to be this channel's. */
+  #on<T>(channel: string, work: (channel: Channel) => T): T {
     const loaded = this.#loaded.get(channel);
     if (!loaded) throw new Error(`the ${channel} plugin is not loaded`);
     return this.#within(channel, () => work(loaded));
@@ -59,7 +64,7 @@ export class Channels {
   async serve(webhook: Webhook, signal: AbortSignal): Promise<unknown> {
     const channel = this.#webhooks.channelOf(webhook.route);
     if (!channel) return undefined;
-    return this.use({ channel }, async ({ committing }) => {
+    return this.#on(channel, async ({ committing }) => {
       const response = await this.#webhooks.serve(webhook, signal);
       // Many plugins answer the platform without waiting for the message to be taken.
       await Promise.all(committing);
@@ -80,7 +85,7 @@ export class Channels {
     const { OriginatingChannel, Provider } = request.ctx;
     const names = [OriginatingChannel, Provider, scope.getStore()?.plugin];
     const channel = names.find((name) => name && this.#loaded.has(name)) ?? String(OriginatingChannel);
-    return this.use({ channel }, (it) => dispatch(it, this.#webhooks.has(channel), request));
+    return this.#on(channel, (it) => dispatch(it, this.#webhooks.has(channel), request));
   }
 
   #addRoute(route: HttpRoute): () => void {

@@ -5,6 +5,7 @@ export interface ChannelPlugin {
   meta?: object;
   configSchema?: { schema?: object; uiHints?: object };
   config: {
+    listAccountIds?(config: object): string[];
     resolveAccount(config: object, account: string): unknown;
     isConfigured?(account: unknown, config: object): boolean | Promise<boolean>;
     unconfiguredReason?(account: unknown, config: object): string;

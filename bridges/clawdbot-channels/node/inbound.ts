@@ -15,6 +15,7 @@ export interface Context {
   OriginatingChannel?: string;
   OriginatingTo?: string;
   Provider?: string;
+  From?: string;
   To?: string;
   AccountId?: string;
   MessageSid?: Id;
@@ -69,14 +70,15 @@ const id = (value: Id | null | undefined) => value?.toString() || undefined;
 function read(context: Context, channel: Channel): Inbound {
   const { BodyForAgent, RawBody, Body } = context;
   const text = (BodyForAgent ?? RawBody ?? Body ?? "").replace(PLACEHOLDER, "");
+  const direct = context.ChatType === "direct" || context.ChatType === "dm";
   return {
     channel: channel.parts.channel,
     account: channel.accountOf(context.AccountId),
     message_id: id(context.MessageSid),
-    sender: id(context.SenderId),
+    sender: id(context.SenderId ?? (direct ? context.From : undefined)),
     sender_name: id(context.SenderName),
     from_bot: context.SenderIsBot === true || context.SenderIsSelf === true,
-    direct: context.ChatType === "direct" || context.ChatType === "dm",
+    direct,
     chat: id(context.ChatId),
     address: id(context.OriginatingTo ?? context.To),
     parent: id(context.ThreadParentId),

@@ -8,6 +8,7 @@ export interface Snapshot {
   connected?: boolean;
   lifecycle?: string;
   lastError?: unknown;
+  lastInboundAt?: number;
 }
 
 const DOWN = new Set(["recovering", "blocked"]);
@@ -16,6 +17,7 @@ export class Status {
   current: Snapshot = {};
   readonly #report: (link: Pick<Link, "connected" | "error">) => void;
   #isPresumed = false;
+  #dialError?: Error;
 
   constructor(report: (link: Pick<Link, "connected" | "error">) => void) {
     this.#report = report;
@@ -34,6 +36,8 @@ export class Status {
     const isMended = this.#isPresumed && this.error !== undefined && "lastError" in patch;
     this.current = { ...this.current, ...patch, connected: connected ?? this.current.connected };
     if (connected !== undefined || patch.lastError || isMended) this.#tell();
+    // A webhook arrives whatever became of the plugin's own requests.
+    if (patch.lastInboundAt) this.dialled();
     return this.current;
   }
 
@@ -43,8 +47,15 @@ export class Status {
     this.#tell();
   }
 
+  /** Takes the outcome of a connection that the plugin tried to make. */
+  dialled(error?: Error): void {
+    const isNews = (error === undefined) !== (this.#dialError === undefined);
+    this.#dialError = error;
+    if (isNews) this.#tell();
+  }
+
   #tell(): void {
-    const connected = this.current.connected ?? (this.#isPresumed && !this.error);
-    this.#report({ connected, error: this.error });
+    const error = this.error ?? (this.#dialError && `cannot reach the platform: ${describe(this.#dialError)}`);
+    this.#report({ connected: !this.#dialError && (this.current.connected ?? (this.#isPresumed && !error)), error });
   }
 }

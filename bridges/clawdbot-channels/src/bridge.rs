@@ -62,7 +62,7 @@ impl Bridge {
         let (tell, news) = mpsc::unbounded_channel();
         Self {
             relay: Relay { kernel: module.client(), outbound, webhooks, bridge: tell },
-            grounds: Arc::new(Grounds::to_connect(module.data_dir())),
+            grounds: Arc::new(Grounds::to_connect(&home, module.data_dir())),
             plugins: Plugins::new(&home),
             blame: Blame::default(),
             errands: BTreeMap::new(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use kite_home::Variables;
+use kite_home::{Home, Variables};
 use kite_plugin_host::{
     Dialect, FamilyLock, Host, LOADER, NodeCommand, NodeProcess, Script, Secrets, scripts,
 };
@@ -18,11 +18,13 @@ use crate::wire::{HostedPlugin, Setup};
 const MAIN: &str = "clawdbot-channels/node/main.ts";
 const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
     "actions.ts",
+    "alias.ts",
     "attachments.ts",
     "buttons.ts",
     "channel.ts",
     "channels.ts",
     "contract.ts",
+    "dialling.ts",
     "discord-buttons.ts",
     "discord-commands.ts",
     "failure.ts",
@@ -51,6 +53,7 @@ const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
 pub type Show<'a> = &'a (dyn Fn(String) + Sync);
 
 pub struct Grounds {
+    pub home: Home,
     data: PathBuf,
     /// Whether accounts connect from here, which they must never do twice at once.
     connects: bool,
@@ -59,14 +62,14 @@ pub struct Grounds {
 
 impl Grounds {
     /// For the bridge. Plugins keep their state in `data`.
-    pub fn to_connect(data: &Path) -> Self {
-        Self { connects: true, ..Self::to_look(data) }
+    pub fn to_connect(home: &Home, data: &Path) -> Self {
+        Self { connects: true, ..Self::to_look(home, data) }
     }
 
     /// For a command, which may run beside the bridge.
-    pub fn to_look(data: &Path) -> Self {
+    pub fn to_look(home: &Home, data: &Path) -> Self {
         let prepared = Dialect::ALL.map(|dialect| (dialect, OnceCell::new())).into();
-        Self { data: data.to_owned(), connects: false, prepared }
+        Self { home: home.clone(), data: data.to_owned(), connects: false, prepared }
     }
 
     pub fn prepared(&self, dialect: Dialect) -> Option<Arc<Ground>> {

@@ -26,7 +26,7 @@ pub struct Inspected {
 
 /// Tries a package, wherever it is, on the hosts that it may need. An error has the cause and the fix.
 pub async fn inspect(home: &Home, package: &Package, show: Show<'_>) -> Result<Inspected> {
-    let (grounds, mut plugins) = (Grounds::to_look(&home.run()), Plugins::new(home));
+    let (grounds, mut plugins) = (Grounds::to_look(home, &home.run()), Plugins::new(home));
     loop {
         match plugins.offers(package, None) {
             Ok((host, offers)) => return Ok(Inspected { host, offers: offers.to_vec() }),
@@ -61,7 +61,7 @@ impl Need {
             return Ok(Fact::Trial(code.clone(), *dialect, Ok(findings)));
         }
         show(format!("trying {} on {dialect}", code.name));
-        let outcome = try_out(code, &ground).await?;
+        let outcome = try_out(code, &ground, &Variables::load(&grounds.home)?).await?;
         if let Ok(findings) = &outcome {
             kite_home::replace(&record, &serde_json::to_string(findings)?)?;
         }
@@ -69,11 +69,18 @@ impl Need {
     }
 }
 
-async fn try_out(code: &Code, ground: &Ground) -> Result<Result<Findings, String>> {
+async fn try_out(
+    code: &Code,
+    ground: &Ground,
+    variables: &Variables,
+) -> Result<Result<Findings, String>> {
     let state = tempfile::tempdir()?;
-    let (variables, secrets) = (Variables::default(), Secrets::default());
-    let process =
-        ground.aside(state.path()).spawn(&variables, &[].into(), &secrets, Router::new())?;
+    let process = ground.aside(state.path()).spawn(
+        variables,
+        &[].into(),
+        &Secrets::default(),
+        Router::new(),
+    )?;
     let node = process.client();
     let inspect = async {
         node.call(&ground.setup(Vec::new())).await?;

@@ -32,7 +32,7 @@ pub async fn log_in(home: &Home, id: &AccountRef, print: fn(&str)) -> Result<()>
     }
     config.channels.retain(|channel| *channel == id.channel);
 
-    let grounds = Grounds::to_look(&home.module_data(&ModuleId::channel_bridge()));
+    let grounds = Grounds::to_look(home, &home.module_data(&ModuleId::channel_bridge()));
     let show = |step| print(&format!("{step}…\n"));
     let mut plan = settled_plan(&config, &grounds, &show).await?;
     if let Some(fault) = plan.faults.remove(id) {

@@ -45,7 +45,7 @@ pub async fn check(home: &Home) -> Result<Vec<AccountStatus>> {
     let mut config = Config::load(home)?;
     config.channels.retain(|channel| Platform::of(channel) != Platform::Other);
     let state = tempfile::tempdir()?;
-    let grounds = Grounds::to_look(state.path());
+    let grounds = Grounds::to_look(home, state.path());
     let plan = settled_plan(&config, &grounds, &drop).await?;
 
     let board = Board::default();
