@@ -13,11 +13,11 @@ use crate::servers::free_port;
 async fn the_listener_serves_the_plugins_routes_within_limits_and_says_when_it_cannot() {
     let mut aviary = Aviary::new(&["parrot"]).await;
     let squatter = TcpListener::bind(&aviary.stage.listener).unwrap();
-    aviary.stage.configure(json!({ "parrot": { "needsLogni": false } }));
+    aviary.stage.configure(json!({ "parrot": { "prech": "high" } }));
     aviary.stage.kite.start().await;
     let deaf = aviary.stage.kite.wait_for_account("parrot", "default", "degraded").await;
     assert_has(deaf["detail"].as_str().unwrap(), "cannot listen on");
-    assert_has(&deaf["notes"].to_string(), "did you mean `needsLogin`?");
+    assert_has(&deaf["notes"].to_string(), "did you mean `perch`?");
 
     aviary.stage.listener = format!("127.0.0.1:{}", free_port());
     let settings = aviary.stage.kite.read("kite.json");

@@ -20,6 +20,7 @@ mod server;
 pub mod slack;
 pub mod telegram;
 pub mod wecom;
+mod weixin;
 
 pub use backends::{Graphiti, OllamaWeb};
 pub use client::http_client;
@@ -35,3 +36,4 @@ pub use proxy::{Passage, Proxy};
 pub use slack::Slack;
 pub use telegram::Telegram;
 pub use wecom::WeCom;
+pub use weixin::Weixin;
