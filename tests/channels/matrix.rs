@@ -16,6 +16,8 @@ async fn matrix_works() {
     let (mut stage, server) = tokio::join!(Stage::new(), Server::synapse());
     stage.kite.install(&["@openclaw/matrix@2026.9.6"]).await;
     let bot = User::register(&server, "kite").await;
+    // The plugin looks for settings under the server's name.
+    stage.proxy.serve("kite.test", &bot.homeserver);
     stage.configure(json!({ "matrix": {
         "homeserver": bot.homeserver,
         "accessToken": bot.token,

@@ -3,6 +3,7 @@
 
 use kite_harness::{assert_has, question};
 use kite_standins::Log;
+use kite_standins::model::Reply;
 
 use crate::stage::Stage;
 
@@ -52,6 +53,7 @@ pub async fn holds(stage: &mut Stage, platform: &impl Platform) {
 
     the_owner_is_answered_in_private(platform).await;
     only_a_mention_is_answered_in_a_group(stage, platform).await;
+    a_long_answer_arrives_whole(stage, platform).await;
     a_crash_loses_no_answer(stage, platform).await;
 
     assert_eq!(stage.times_asked("stranger"), 0);
@@ -75,7 +77,20 @@ pub async fn only_a_mention_is_answered_in_a_group(stage: &Stage, platform: &imp
     let answer = platform.ask(Chat::Group, &format!("{} what time", platform.mention())).await;
     assert!(answer.starts_with("echo: ") && answer.ends_with("what time"), "{answer}");
     assert_eq!((stage.times_asked("small talk"), stage.times_asked("what time")), (0, 1));
-    assert_has(&platform.ask(Chat::Group, &format!("{} /help", platform.mention())).await, "/new");
+    let answer = platform.ask(Chat::Group, &format!("{} /whoami", platform.mention())).await;
+    assert!(answer.contains("alice") && stage.times_asked("whoami") == 0, "{answer}");
+}
+
+pub async fn a_long_answer_arrives_whole(stage: &Stage, platform: &impl Platform) {
+    let words: Vec<_> = (0..1500).map(|number| format!("字{number}😀")).collect();
+    stage.kite.model.answer_next(Reply::text(words.join(" ")));
+    platform.say(Chat::Owner, "at length").await;
+    let mut seen = Vec::new();
+    while seen.last() != words.last() {
+        let part = platform.heard().of(Chat::Owner).next().await;
+        seen.extend(part.split_whitespace().map(str::to_owned));
+        assert!(words.starts_with(&seen), "{part}");
+    }
 }
 
 async fn a_crash_loses_no_answer(stage: &mut Stage, platform: &impl Platform) {

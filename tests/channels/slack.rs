@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use kite_standins::slack::{Incoming, User};
-use kite_standins::{Slack, png};
+use kite_standins::{Fault, Slack, png};
 use serde_json::json;
 
 use crate::round_trip::{self, Chat, Heard, Platform};
@@ -23,6 +23,7 @@ async fn slack_works() {
     round_trip::holds(&mut stage, &workspace).await;
     round_trip::a_message_waits_while_kite_is_down(&mut stage, &workspace).await;
     an_answer_stays_in_its_thread(&workspace).await;
+    a_new_socket_and_a_rate_limit_lose_nothing(&workspace).await;
     events_that_come_again_are_not_answered_again(&stage, &workspace).await;
     workspace
         .slack
@@ -42,6 +43,12 @@ async fn an_answer_stays_in_its_thread(Workspace { slack, alice, .. }: &Workspac
     slack.receive(question.in_thread(&parent));
     let answer = slack.sent().find(|sent| sent.text.ends_with("in a thread")).await;
     assert_eq!((&*answer.channel, answer.thread), (Slack::GENERAL, Some(parent)));
+}
+
+async fn a_new_socket_and_a_rate_limit_lose_nothing(workspace: &Workspace) {
+    workspace.slack.refresh_connections();
+    workspace.slack.fail(Fault::rate_limit(1));
+    assert_eq!(workspace.ask(Chat::Owner, "busy").await, "echo: busy");
 }
 
 async fn events_that_come_again_are_not_answered_again(stage: &Stage, workspace: &Workspace) {

@@ -26,6 +26,7 @@ async fn wecom_works() {
 
     round_trip::the_owner_is_answered_in_private(&company).await;
     round_trip::only_a_mention_is_answered_in_a_group(&stage, &company).await;
+    round_trip::a_long_answer_arrives_whole(&stage, &company).await;
     slow_answers_go_to_their_own_messages(&stage, &company.wecom).await;
     // The owner cannot be told of the stranger here, and that must hold nothing up.
     round_trip::a_stranger_gets_a_code(&company).await;
