@@ -41,7 +41,7 @@ async fn a_group_is_answered_on_a_mention_or_a_reply(stage: &Stage, bot: &Bot) {
     assert_has(&stage.request_for(&question).raw, "lunch is at noon");
 
     group.say_in_reply(answer.id, &alice, "thanks");
-    assert_eq!(group.next().await.text, "echo: thanks");
+    assert_has(&group.next().await.text, "]\nthanks");
 }
 
 async fn other_bots_are_ignored(stage: &Stage, bot: &Bot) {

@@ -108,7 +108,11 @@ fn files_in(folder: &Path) -> usize {
 #[tokio::test]
 async fn files_come_and_go() {
     let stage = running().await;
-    tokio::join!(stage.on_both(files_come_in), stage.on_both(files_go_out));
+    tokio::join!(
+        stage.on_both(files_come_in),
+        stage.on_both(files_go_out),
+        an_album_arrives_whole(&stage)
+    );
     let asked = stage.requests_with("what is this");
     assert_eq!(asked.iter().filter(|it| it.pictures() == [(40, 30)]).count(), 2 * 3);
 
@@ -136,6 +140,22 @@ async fn files_come_in(stage: &Stage, bot: &Bot) {
     let refusal =
         "echo: too much\n[The file film.bin was not received: it is over the limit of 20 MiB";
     assert_has(&chat.next().await.text, refusal);
+}
+
+async fn an_album_arrives_whole(stage: &Stage) {
+    let bot = Bot::Telegram(stage.telegram_bot.clone());
+    let (member, stranger) = (stage.person(&bot, "member").await, Person::new("Sam"));
+    for from in [&stranger, &member] {
+        for (caption, width) in [("two views", 1), ("", 2)] {
+            let message = telegram::Incoming::private(&from.telegram, caption);
+            stage
+                .telegram_bot
+                .receive(message.with_photo(png(width, 7)).in_album(&from.telegram.name));
+        }
+    }
+    assert_has(&bot.private(&stranger).next().await.text, "pairing code");
+    stage.kite.model.requests().find(|request| request.pictures() == [(1, 7), (2, 7)]).await;
+    assert_has(&bot.private(&member).next().await.text, "echo: two views");
 }
 
 async fn files_go_out(stage: &Stage, bot: &Bot) {

@@ -28,7 +28,6 @@ export interface ChannelPlugin {
   };
   capabilities?: { media?: boolean; reactions?: boolean; reply?: boolean; threads?: boolean };
   heartbeat?: { sendTyping?(params: object): unknown; clearTyping?(params: object): unknown };
-  mentions?: { stripRegexes?(params: object): RegExp[]; stripPatterns?(params: object): string[] };
   threading?: { buildToolContext?(params: object): { currentChannelId?: string } | undefined };
   actions?: {
     describeMessageTool?(params: object): { actions?: string[]; mediaSourceParams?: string[] | Record<string, string[]> } | null;

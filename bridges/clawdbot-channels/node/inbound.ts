@@ -86,17 +86,12 @@ function read(context: Context, channel: Channel): Inbound {
     space: id(context.GroupSpace),
     // Some plugins pass a press on as a message whose text is the button's data.
     text: labelIn(text) ?? text,
-    command: withoutMentions(context, channel),
+    command: context.CommandBody,
     attachments: attachments(context),
     mentioned: context.WasMentioned ?? undefined,
     reply_to: id(context.ReplyToId),
     quote: quote(context),
   };
-}
-
-function withoutMentions(ctx: Context, { parts: { plugin, cfg } }: Channel): string | undefined {
-  const patterns = plugin.mentions?.stripRegexes?.({ ctx, cfg }) ?? plugin.mentions?.stripPatterns?.({ ctx, cfg }) ?? [];
-  return ctx.CommandBody && patterns.reduce<string>((text, it) => text.replace(new RegExp(it, "gi"), ""), ctx.CommandBody);
 }
 
 function quote({ ReplyToBody, ReplyToSender, ReplyChain, BotUsername }: Context): Inbound["quote"] {

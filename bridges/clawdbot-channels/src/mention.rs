@@ -5,6 +5,7 @@ use crate::wire::Inbound;
 /// `bot` is the name that people mention, where the plugin tells it.
 pub fn text_for_bot(heard: &Inbound, bot: Option<&str>) -> String {
     let stripped = bot.and_then(|bot| without_mention(&heard.text, bot));
+    let stripped = stripped.filter(|stripped| stripped != heard.text.trim());
     stripped.or_else(|| command_after_name(heard).map(Into::into)).unwrap_or(heard.text.clone())
 }
 

@@ -50,6 +50,7 @@ pub struct Incoming {
     reply_to: Option<i64>,
     forwarded_from: Option<User>,
     attachment: Option<Attachment>,
+    album: Option<String>,
 }
 
 impl Incoming {
@@ -63,6 +64,7 @@ impl Incoming {
             reply_to: None,
             forwarded_from: None,
             attachment: None,
+            album: None,
         }
     }
 
@@ -87,6 +89,11 @@ impl Incoming {
     /// Attaches a photo, which makes the text its caption.
     pub fn with_photo(self, jpeg: impl Into<Vec<u8>>) -> Self {
         Self { attachment: Some(Attachment::Photo(jpeg.into())), ..self }
+    }
+
+    /// Each photo of an album is a message of its own.
+    pub fn in_album(self, id: &str) -> Self {
+        Self { album: Some(id.into()), ..self }
     }
 
     pub fn with_voice(self, ogg: impl Into<Vec<u8>>) -> Self {
@@ -124,6 +131,9 @@ impl Incoming {
         let entities = entities(&self.text);
         if !entities.is_empty() {
             content[entities_key] = entities.into();
+        }
+        if let Some(album) = &self.album {
+            content["media_group_id"] = album.as_str().into();
         }
         if let Some(author) = &self.forwarded_from {
             content["forward_origin"] =
