@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use kite_harness::{BRIDGE_CONFIG, assert_has};
+use kite_plugin_host::Dialect;
 use kite_standins::Fault;
 use serde_json::json;
 
 use crate::chat::Bot;
-use crate::stage::Stage;
+use crate::stage::{Stage, on_both_hosts};
 
 /// Waits for the state, and returns its cause. The terminal and `kite status` must give it too.
 async fn cause_of(stage: &Stage, channel: &str, account: &str, state: &str) -> String {
@@ -52,9 +53,9 @@ async fn each_bot_answers_its_own_messages_as_its_own_agent() {
     }
 }
 
-#[tokio::test]
-async fn what_keeps_a_bot_from_hearing_is_named_with_its_fix() {
-    let mut stage = Stage::new().await;
+on_both_hosts!(what_keeps_a_bot_from_hearing_is_named_with_its_fix);
+async fn what_keeps_a_bot_from_hearing_is_named_with_its_fix(host: Dialect) {
+    let mut stage = Stage::on(host).await;
     stage.telegram_bot.set_privacy_mode(true);
     stage.discord_bot.set_message_content(false);
     let lost = stage.telegram.add_bot("lost_bot");
@@ -93,9 +94,9 @@ async fn what_keeps_a_bot_from_hearing_is_named_with_its_fix() {
     assert!(!said.contains("AAWrong") && !said.contains("wrong.token"), "{said}");
 }
 
-#[tokio::test]
-async fn a_bot_that_loses_its_platform_says_so_and_comes_back() {
-    let stage = Stage::running().await;
+on_both_hosts!(a_bot_that_loses_its_platform_says_so_and_comes_back);
+async fn a_bot_that_loses_its_platform_says_so_and_comes_back(host: Dialect) {
+    let stage = Stage::running_on(host).await;
     let [telegram, discord] = stage.bots();
     let alice = stage.person(&telegram, "member").await;
     let bob = stage.person(&discord, "member").await;

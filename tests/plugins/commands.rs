@@ -1,12 +1,13 @@
 //! Kite's chat commands, typed and as Discord's slash commands.
 
 use kite_harness::{assert_has, eventually};
+use kite_plugin_host::Dialect;
 use kite_protocol::COMMANDS;
 use kite_standins::discord::Channel;
 use serde_json::json;
 
 use crate::chat::{Bot, Chat, Person};
-use crate::stage::{Stage, last_word, question};
+use crate::stage::{Stage, last_word, on_both_hosts, question};
 
 #[tokio::test]
 async fn typed_commands_work_on_both_platforms() {
@@ -84,9 +85,9 @@ async fn link_joins_two_platforms(stage: &Stage) {
     assert_has(&stage.request_for("who is my cat?").raw, "my cat is Miso");
 }
 
-#[tokio::test]
-async fn discords_slash_commands_are_kites() {
-    let mut stage = Stage::new().await;
+on_both_hosts!(discords_slash_commands_are_kites);
+async fn discords_slash_commands_are_kites(host: Dialect) {
+    let mut stage = Stage::on(host).await;
     stage.configure(json!({ "discord": stage.both_channels()["discord"] }));
     stage.start().await;
     let (discord, [_, bot]) = (&stage.discord_bot, stage.bots());

@@ -1,14 +1,15 @@
-//! Nothing reaches OpenClaw's own agent or commands, and a stranger reaches nothing at all.
+//! Nothing reaches a host's own agent or commands, and a stranger reaches nothing at all.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use kite_harness::assert_has;
+use kite_plugin_host::Dialect;
 use kite_standins::{discord, telegram};
 
 use crate::chat::{Bot, Chat, Person};
-use crate::stage::Stage;
+use crate::stage::{Stage, on_both_hosts};
 
 /// OpenClaw would answer each of these itself.
 const OPENCLAW_COMMANDS: [&str; 12] = [
@@ -26,19 +27,20 @@ const OPENCLAW_COMMANDS: [&str; 12] = [
     "stop",
 ];
 
-const OPENCLAW_BUTTONS: [&str; 7] = [
+const OPENCLAW_BUTTONS: [&str; 8] = [
     "commands_page_1",
     "mdl_prov",
     "tgcmd:/login",
     "/approve 1234 allow-once",
     "execapproval:id=1234;action=allow-once",
     "agent:componentId=go",
+    "cmdarg:command=think;arg=level;value=high;user=1",
     "occomp:cid=go",
 ];
 
-#[tokio::test]
-async fn openclaws_commands_are_plain_text_and_its_buttons_are_dead() {
-    let stage = Stage::running().await;
+on_both_hosts!(the_hosts_commands_are_plain_text_and_its_buttons_are_dead);
+async fn the_hosts_commands_are_plain_text_and_its_buttons_are_dead(host: Dialect) {
+    let stage = Stage::running_on(host).await;
     tokio::join!(stage.on_both(commands_go_to_kite), stage.on_both(buttons_do_nothing));
     stage.kite.wait_until_idle().await;
 
@@ -85,9 +87,9 @@ async fn buttons_do_nothing(stage: &Stage, bot: &Bot) {
     chat.expect_echo(&owner, "anything?").await;
 }
 
-#[tokio::test]
-async fn a_stranger_causes_no_model_call_and_no_file() {
-    let mut stage = Stage::running().await;
+on_both_hosts!(a_stranger_causes_no_model_call_and_no_file);
+async fn a_stranger_causes_no_model_call_and_no_file(host: Dialect) {
+    let mut stage = Stage::running_on(host).await;
     // Whatever a first message makes for good exists after this one.
     stage
         .on_both(async |stage, bot| {

@@ -1,14 +1,15 @@
 //! Whom the bot answers, and where.
 
 use kite_harness::assert_has;
+use kite_plugin_host::Dialect;
 use serde_json::json;
 
 use crate::chat::{Bot, Person};
-use crate::stage::Stage;
+use crate::stage::{Stage, on_both_hosts};
 
-#[tokio::test]
-async fn the_bot_answers_those_who_address_it_where_they_did() {
-    let stage = Stage::running().await;
+on_both_hosts!(the_bot_answers_those_who_address_it_where_they_did);
+async fn the_bot_answers_those_who_address_it_where_they_did(host: Dialect) {
+    let stage = Stage::running_on(host).await;
     tokio::join!(
         stage.on_both(a_private_chat_has_a_history),
         stage.on_both(a_group_is_answered_on_a_mention_or_a_reply),

@@ -1,14 +1,15 @@
 //! A power cut at each point between a message and its answer.
 
+use kite_plugin_host::Dialect;
 use kite_standins::Fault;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::stage::{Stage, question};
+use crate::stage::{Stage, on_both_hosts, question};
 
-#[tokio::test]
-async fn updates_that_telegram_offers_again_are_not_answered_again() {
-    let mut stage = Stage::running_telegram().await;
+on_both_hosts!(updates_that_telegram_offers_again_are_not_answered_again);
+async fn updates_that_telegram_offers_again_are_not_answered_again(host: Dialect) {
+    let mut stage = Stage::running_telegram_on(host).await;
     let [bot, _] = stage.bots();
     let alice = stage.person(&bot, "member").await;
     let chat = bot.private(&alice);

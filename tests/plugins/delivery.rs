@@ -5,18 +5,19 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use kite_harness::assert_has;
 use kite_home::edit_json;
+use kite_plugin_host::Dialect;
 use kite_standins::model::Reply;
 use kite_standins::{Fault, telegram};
 use serde_json::json;
 
 use crate::chat::{Bot, Chat, Person};
-use crate::stage::{Stage, question};
+use crate::stage::{Stage, on_both_hosts, question};
 
 const FAMILY: &str = "👨‍👩‍👧‍👦";
 
-#[tokio::test]
-async fn replies_arrive_once_whole_and_in_order() {
-    let stage = Stage::running().await;
+on_both_hosts!(replies_arrive_once_whole_and_in_order);
+async fn replies_arrive_once_whole_and_in_order(host: Dialect) {
+    let stage = Stage::running_on(host).await;
     stage.kite.model.answer_with(|request| match question(request).as_str() {
         "tell me all" => Reply::text(long_reply()),
         other => Reply::text(format!("echo: {other}")),
@@ -108,9 +109,9 @@ async fn a_long_reply_comes_in_parts_with_closed_fences(stage: &Stage, bot: &Bot
     assert!(code.len() > 1 && code.iter().all(|part| is_closed_code(part)), "{code:#?}");
 }
 
-#[tokio::test]
-async fn a_burst_over_many_chats_loses_nothing() {
-    let stage = Stage::running().await;
+on_both_hosts!(a_burst_over_many_chats_loses_nothing);
+async fn a_burst_over_many_chats_loses_nothing(host: Dialect) {
+    let stage = Stage::running_on(host).await;
     stage.kite.write("switches.json", json!({ "allow": ["talk"] }));
     edit_json(&stage.kite.home().settings_file(), |root| {
         root.object("limits").object("total").set("messages_per_minute", 1000.into());

@@ -7,6 +7,7 @@
 
 mod accounts;
 mod chat;
+mod clawdbot;
 mod commands;
 mod containment;
 mod conversations;

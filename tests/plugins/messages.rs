@@ -5,14 +5,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use kite_harness::{assert_has, eventually, obey, question};
+use kite_plugin_host::Dialect;
 use kite_standins::{Call, Fault, Log, Upload, discord, png, telegram};
 use serde_json::{Value, json};
 
 use crate::chat::{Bot, Chat, Person};
-use crate::stage::Stage;
+use crate::stage::{Stage, on_both_hosts};
 
 async fn running() -> Stage {
-    let stage = Stage::running().await;
+    running_on(Dialect::OpenClaw).await
+}
+
+async fn running_on(host: Dialect) -> Stage {
+    let stage = Stage::running_on(host).await;
     stage.kite.model.answer_with(obey);
     let may = |role| json!({ "role": role, "allow": ["talk", "message"] });
     stage.kite.write("switches.json", json!({ "rules": [may("owner"), may("member")] }));
@@ -119,6 +124,25 @@ async fn files_come_and_go() {
     let copies = ["data/outbox", "data/modules/clawdbot-bridge/openclaw/media/inbound"];
     let left = || copies.map(|folder| files_in(&stage.kite.path(folder)));
     eventually(async || (left() == [0, 0]).then_some(()).ok_or(left())).await;
+}
+
+#[tokio::test]
+async fn files_and_quotes_pass_on_clawdbot() {
+    let stage = running_on(Dialect::Clawdbot).await;
+    stage.on_both(only_admitted_words_are_quoted).await;
+    assert_eq!(stage.discord_bot.downloads(), [""; 0]);
+    stage.on_both(files_come_in).await;
+    stage
+        .on_both(async |stage, bot| {
+            let member = stage.person(bot, "member").await;
+            let (chat, workspace) = (bot.private(&member), workspace(stage, bot, &member).await);
+            kite_home::replace(&workspace.join("data.csv"), "a,b").unwrap();
+            chat.have_done(&member, json!({ "path": "data.csv" })).await;
+            assert_eq!(chat.uploads()[0].0.bytes, "a,b");
+            let reaction = json!({ "action": "react", "emoji": "👍" });
+            assert_has(&chat.have_done(&member, reaction).await, r#""ok":true"#);
+        })
+        .await;
 }
 
 async fn files_come_in(stage: &Stage, bot: &Bot) {
@@ -234,9 +258,9 @@ async fn only_admitted_words_are_quoted(stage: &Stage, bot: &Bot) {
     );
 }
 
-#[tokio::test]
-async fn typing_shows_only_while_an_answer_is_slow() {
-    let stage = running().await;
+on_both_hosts!(typing_shows_only_while_an_answer_is_slow);
+async fn typing_shows_only_while_an_answer_is_slow(host: Dialect) {
+    let stage = running_on(host).await;
     let hold = stage.kite.model.hold(|request| question(request) == "slow");
     stage
         .on_both(async |stage, bot| {

@@ -2,12 +2,31 @@
 
 use futures_util::future::join_all;
 pub use kite_harness::question;
-use kite_harness::{BRIDGE_CONFIG, Kite};
+use kite_harness::{BRIDGE_CONFIG, Kite, host_of};
+use kite_plugin_host::Dialect;
 use kite_standins::model::{Reply, Request};
-use kite_standins::{Discord, Telegram, discord, telegram};
+use kite_standins::{Discord, Proxy, Telegram, discord, telegram};
 use serde_json::{Value, json};
 
 use crate::chat::{Bot, Person};
+
+/// Makes a test for each host out of a scenario that takes the host.
+macro_rules! on_both_hosts {
+    ($scenario:ident) => {
+        mod $scenario {
+            #[tokio::test]
+            async fn on_openclaw() {
+                super::$scenario(super::Dialect::OpenClaw).await;
+            }
+
+            #[tokio::test]
+            async fn on_clawdbot() {
+                super::$scenario(super::Dialect::Clawdbot).await;
+            }
+        }
+    };
+}
+pub(crate) use on_both_hosts;
 
 pub struct Stage {
     pub kite: Kite,
@@ -15,6 +34,8 @@ pub struct Stage {
     pub discord: Discord,
     pub telegram_bot: telegram::Bot,
     pub discord_bot: discord::Bot,
+    /// Clawdbot's way to the stand-ins, since it has no setting for the platforms' addresses.
+    clawdbots_proxy: Option<Proxy>,
 }
 
 impl Stage {
@@ -28,29 +49,57 @@ impl Stage {
         kite.env.insert("DISCORD_API_URL".into(), discord.api_url());
         kite.model.answer_with(|request| Reply::text(format!("echo: {}", question(request))));
         let (telegram_bot, discord_bot) = (telegram.add_bot("kite_bot"), discord.add_bot("kite"));
-        Self { kite, telegram, discord, telegram_bot, discord_bot }
+        Self { kite, telegram, discord, telegram_bot, discord_bot, clawdbots_proxy: None }
+    }
+
+    /// As [`Self::new`], for channels on this host.
+    pub async fn on(host: Dialect) -> Self {
+        let (mut stage, _) = tokio::join!(Self::new(), host_of(host));
+        if host == Dialect::Clawdbot {
+            let proxy = Proxy::start().await;
+            proxy.serve("api.telegram.org", &stage.telegram.url());
+            stage.discord_bot = stage.discord.add_bot_behind(&proxy, "kite");
+            stage.kite.env.extend(proxy.env());
+            stage.clawdbots_proxy = Some(proxy);
+        }
+        stage
     }
 
     /// Running, with both bots connected.
     pub async fn running() -> Self {
-        let mut stage = Self::new().await;
+        Self::running_on(Dialect::OpenClaw).await
+    }
+
+    pub async fn running_on(host: Dialect) -> Self {
+        let mut stage = Self::on(host).await;
         stage.configure(stage.both_channels());
         stage.start().await;
         stage
     }
 
     pub async fn running_telegram() -> Self {
-        let mut stage = Self::new().await;
+        Self::running_telegram_on(Dialect::OpenClaw).await
+    }
+
+    pub async fn running_telegram_on(host: Dialect) -> Self {
+        let mut stage = Self::on(host).await;
         stage.configure(json!({ "telegram": stage.both_channels()["telegram"] }));
         stage.start().await;
         stage
     }
 
     pub fn both_channels(&self) -> Value {
-        json!({
-            "telegram": { "botToken": self.telegram_bot.token(), "apiRoot": self.telegram.url() },
-            "discord": { "token": self.discord_bot.token() },
-        })
+        let (telegram, discord) = (self.telegram_bot.token(), self.discord_bot.token());
+        match self.clawdbots_proxy {
+            None => json!({
+                "telegram": { "botToken": telegram, "apiRoot": self.telegram.url() },
+                "discord": { "token": discord },
+            }),
+            Some(_) => json!({
+                "telegram": { "botToken": telegram, "kite": { "host": "clawdbot" } },
+                "discord": { "token": discord, "kite": { "host": "clawdbot" } },
+            }),
+        }
     }
 
     pub fn configure(&self, channels: Value) {

@@ -31,18 +31,18 @@ pub struct Bridge {
     config: Watched<Config>,
     /// Each is prepared when the first plugin or skill needs it.
     grounds: BTreeMap<Dialect, Arc<Ground>>,
-    misfits: Misfits,
+    movers: Movers,
     running: Fleet<Group>,
 }
 
 /// The plugins that OpenClaw could not load.
-struct Misfits {
+struct Movers {
     known: Group,
     reporter: mpsc::UnboundedSender<Arc<Plugin>>,
     reports: mpsc::UnboundedReceiver<Arc<Plugin>>,
 }
 
-impl Misfits {
+impl Movers {
     fn new() -> Self {
         let (reporter, reports) = mpsc::unbounded_channel();
         Self { known: Group::new(), reporter, reports }
@@ -80,7 +80,7 @@ impl Bridge {
             skills,
             config,
             grounds: BTreeMap::new(),
-            misfits: Misfits::new(),
+            movers: Movers::new(),
             running: Fleet::default(),
         })
     }
@@ -95,7 +95,7 @@ impl Bridge {
         let (mut setback, mut retry, mut retry_at) = (None, PROVISION_RETRY, Instant::now());
         loop {
             let loaded = self.config.current();
-            let is_due = self.misfits.catch_up()
+            let is_due = self.movers.catch_up()
                 || match setback {
                     Some(Setback::NoHost(_)) => retry_at < Instant::now(),
                     Some(Setback::Refused(_)) => false,
@@ -153,7 +153,7 @@ impl Bridge {
         for (id, verdict) in &mut plan {
             if let Verdict::Runs(plugin) = verdict
                 && plugin.may_move
-                && (self.misfits.known.contains(plugin)
+                && (self.movers.known.contains(plugin)
                     || self.board.last_host(id) == Some(Dialect::Clawdbot))
             {
                 *plugin = Arc::new(plugin.moved());
@@ -172,10 +172,10 @@ impl Bridge {
                 && let Some(ground) = self.grounds.get(&group[0].host).cloned()
             {
                 let (variables, board) = (config.variables.clone(), self.board.clone());
-                let misfits = self.misfits.reporter.clone();
+                let (home, movers) = (self.home.clone(), self.movers.reporter.clone());
                 board.set_states(&group, &State::Starting(String::new()));
                 self.running.start(group.clone(), |stop| async move {
-                    Keeper { ground, variables, board, misfits, stop }.keep_alive(group).await;
+                    Keeper { home, ground, variables, board, movers, stop }.keep_alive(group).await;
                 });
             }
         }

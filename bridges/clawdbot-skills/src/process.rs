@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use futures_util::future::{BoxFuture, join_all, ready};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use kite_home::Variables;
-use kite_plugin_host::{NodeProcess, Secrets};
+use kite_home::{Home, Variables};
+use kite_plugin_host::{Misfit, NodeProcess, Secrets};
 use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Router};
 use tokio::sync::{Notify, mpsc};
@@ -34,11 +34,12 @@ pub type Group = Vec<Arc<Plugin>>;
 
 #[derive(Clone)]
 pub struct Keeper {
+    pub home: Home,
     pub ground: Arc<Ground>,
     pub variables: Variables,
     pub board: Board,
     /// Takes each plugin that OpenClaw cannot load and Clawdbot may.
-    pub misfits: mpsc::UnboundedSender<Arc<Plugin>>,
+    pub movers: mpsc::UnboundedSender<Arc<Plugin>>,
     pub stop: CancellationToken,
 }
 
@@ -130,11 +131,14 @@ impl Keeper {
             Err(error) if line.plugin.may_move => {
                 tracing::info!("{id} moves to Clawdbot, since OpenClaw cannot load it: {error}");
                 // An error means that the bridge is stopping.
-                let _ = self.misfits.send(line.plugin.clone());
+                let _ = self.movers.send(line.plugin.clone());
                 return false;
             }
             Err(error) => {
-                let why = format!("it did not load on {}: {error}", line.plugin.host);
+                let mut why = format!("it did not load on {}: {error}", line.plugin.host);
+                if let Some(misfit) = Misfit::of(&line.plugin.package.folder) {
+                    why = format!("{why}. {}", misfit.advice(&self.home));
+                }
                 self.board.set_state(id, State::Failed(why));
                 return false;
             }

@@ -1,7 +1,6 @@
 // The plugin SDK of Clawdbot 2026.1.24, and the first step of every process that runs its code.
 
 import { realpathSync } from "node:fs";
-import { setGlobalProxyFromEnv } from "node:http";
 import { createRequire, registerHooks } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -48,8 +47,6 @@ export class Sdk {
     // The host would keep a log file of its own in /tmp, with a line for every message.
     const logging = { level: "fatal", consoleLevel: "warn", file: join(process.env.TMPDIR!, "clawdbot.log") };
     this.dist.replace("logging/config.js", { readLoggingConfig: () => logging });
-    // The host itself knows nothing of HTTPS_PROXY.
-    setGlobalProxyFromEnv();
   }
 
   offers(specifier: string, name: string): boolean {

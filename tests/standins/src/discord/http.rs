@@ -22,6 +22,8 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
     Router::new()
         .route("/", get(gateway::upgrade))
         .route("/api/v10/{*path}", any(call))
+        // Discord takes a path with no version too, and Clawdbot's client sends such.
+        .route("/api/{*path}", any(call))
         .route("/attachments/{bot}/{index}/{name}", get(download))
         .fallback(async || Refusal::status(404))
         .with_state(service)
