@@ -80,9 +80,9 @@ impl Draft<'_> {
         self.leave_keys("tools.", sections[1], &READ);
 
         let mut policies = layered([Some(own.policy()), Some(global.policy())], dialect);
-        policies.extend(match model {
+        policies.extend(match model.filter(|_| source.at("/channels/modelByChannel").is_null()) {
             Some(model) => layered([own.for_model(model), global.for_model(model)], dialect),
-            // It may have been any provider.
+            // In some chats it may have been any provider.
             None => (own.by_provider.values().chain(global.by_provider.values()))
                 .flat_map(|policy| layered([Some(policy.clone()), None], dialect))
                 .collect(),

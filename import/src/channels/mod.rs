@@ -69,13 +69,14 @@ impl Draft<'_> {
             let agent = self.agent_of(id, name, agents);
             match agent {
                 _ if own.is_some_and(|own| own.get("enabled") == Some(&json!(false))) => {}
-                None => self.leave(place, "no binding gives it an agent, so nobody may talk there"),
+                None => self.leave(place, "no binding gives it an agent, so it is switched off"),
                 Some(agent) => bots.push(Bot::new(self.source, id, name, agent, &block, &named)?),
             }
             if present.is_none() {
                 let own = own.map(|own| self.settings(channel, &[ACCOUNTS, name], own));
                 let other = agent.map(|agent| &agent.id).filter(|id| **id != AgentId::main());
                 let routing = other.map(|agent| ("kite".to_owned(), json!({ "agent": agent })));
+                let routing = routing.or(agent.is_none().then(|| ("enabled".into(), false.into())));
                 if own.is_some() || routing.is_some() {
                     accounts
                         .insert(name.into(), own.into_iter().flatten().chain(routing).collect());

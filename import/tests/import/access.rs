@@ -119,6 +119,7 @@ fn an_account_keeps_its_agent_and_a_chat_that_had_another_is_closed() {
     let accounts = &homes.channels()["telegram"]["accounts"];
     assert_eq!(accounts["default"], json!({ "kite": { "agent": "home" } }));
     assert_eq!(accounts["office"], json!({ "botToken": "2:b", "kite": { "agent": "work" } }));
+    assert_eq!(accounts["spare"]["enabled"], false);
     let at = |bot, agent| At { bot, agent, ..PRIVATE };
     assert!(homes.may("telegram:1", "read", at("default", "home")));
     assert!(homes.may("telegram:1", "message", at("office", "work")));
