@@ -34,6 +34,18 @@ export function divert(host: Chunks, kite: Kite): void {
     name: "createInboundDebouncer",
     wrap: (create) => (options) => create({ ...options, shouldDebounce: () => false }),
   });
+  // Otherwise a group's /command is dropped where the platform has no commands of its own.
+  host.intercept({
+    chunk: "runtime",
+    name: "commandGate",
+    wrap: (gate) => ({ policy, ...facts }) =>
+      gate({ ...facts, policy: { ...policy, command: policy.command && { ...policy.command, allowTextCommands: false } } }),
+  });
+  host.intercept({
+    chunk: "command-gating",
+    name: "resolveControlCommandGate",
+    wrap: (gate) => (facts) => gate({ ...facts, allowTextCommands: false }),
+  });
   // Otherwise the answer to a command would wait for the turn before it.
   host.intercept({ chunk: "dispatch", name: "reserveForegroundReplyLease", wrap: () => () => undefined });
   host.intercept({ chunk: "http-registry", name: "registerPluginHttpRoute", wrap: () => kite.addRoute });
