@@ -22,11 +22,7 @@ async fn a_plugin_that_throws_or_aborts_is_found_and_isolated() {
     assert_eq!(aviary.stage.kite.processes(), processes);
 
     aviary.tell_parrot("abort").await;
-    aviary
-        .stage
-        .kite
-        .wait_for_output("(@kite_bot) is degraded: the plugins' process ended")
-        .await;
+    aviary.stage.kite.wait_for_output("(@kite_bot) is degraded: the plugins' process ended").await;
     aviary.expect_echo_on_telegram("after one abort").await;
     aviary.wait_for_notes(|_, telegram| !telegram.contains("alone")).await;
 
@@ -77,10 +73,7 @@ async fn a_poll_that_never_returns_shows_and_passes_while_an_idle_channel_is_lef
     aviary.bot.fail(Fault::hang().on("getUpdates"));
     // The message ends the open poll, and the next one hangs.
     aviary.expect_echo_on_telegram("before").await;
-    assert_has(
-        &aviary.stage.kite.wait_for_output("(@kite_bot) is degraded").await,
-        "timed out",
-    );
+    assert_has(&aviary.stage.kite.wait_for_output("(@kite_bot) is degraded").await, "timed out");
     aviary.expect_echo_on_telegram("after").await;
     aviary.stage.kite.wait_until_connected().await;
 

@@ -58,14 +58,14 @@ impl Need {
         let known =
             kite_home::read_text(&record)?.and_then(|text| serde_json::from_str(&text).ok());
         if let Some(findings) = known {
-            return Ok(Fact::Trial(code.clone(), *dialect, Ok(findings)));
+            return Ok(Fact::Trial(Code::clone(code), *dialect, Ok(findings)));
         }
         show(format!("trying {} on {dialect}", code.name));
         let outcome = try_out(code, &ground, &Variables::load(&grounds.home)?).await?;
         if let Ok(findings) = &outcome {
             kite_home::replace(&record, &serde_json::to_string(findings)?)?;
         }
-        Ok(Fact::Trial(code.clone(), *dialect, outcome))
+        Ok(Fact::Trial(Code::clone(code), *dialect, outcome))
     }
 }
 

@@ -32,7 +32,7 @@ pub enum Missing {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Host(Dialect),
-    Trial(Code, Dialect),
+    Trial(Box<Code>, Dialect),
 }
 
 /// What meets a [`Need`].
@@ -97,7 +97,7 @@ impl Plugins {
         for &host in &hosts {
             self.host(host)?;
             match self.trials.get(&(package.into(), host)) {
-                None => return Err(Missing::Need(Need::Trial(package.into(), host))),
+                None => return Err(Missing::Need(Need::Trial(Box::new(package.into()), host))),
                 Some(Ok(Findings { missing, .. }))
                     if !missing.is_empty() && Some(&host) != hosts.last() =>
                 {

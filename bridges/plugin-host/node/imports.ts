@@ -21,10 +21,15 @@ export function namedImports(source: string): { name: string; from: string }[] {
   });
 }
 
+/** The imports for which a plugin that was written for Clawdbot is better run there. */
 export function missingImports(folder: string, sdk: Sdk): string[] {
+  return importsBeyond(folder, (from, name) => sdk.keeps?.(from, name) ?? true);
+}
+
+function importsBeyond(folder: string, has: (from: string, name: string) => boolean): string[] {
   const files = globSync(SOURCES, { cwd: folder, exclude: NOT_RUN, withFileTypes: true }).filter((it) => it.isFile());
   const imports = files.flatMap((it) => namedImports(readFileSync(join(it.parentPath, it.name), "utf8")));
-  const missing = imports.filter(({ name, from }) => !sdk.offers(from, name));
+  const missing = imports.filter(({ name, from }) => !has(from, name));
   return [...new Set(missing.map(({ name, from }) => `${name} of ${from}`))];
 }
 
@@ -33,7 +38,7 @@ export async function blamingImports<T>(folder: string, sdk: Sdk, load: () => Pr
   try {
     return await load();
   } catch (cause) {
-    const missing = missingImports(folder, sdk);
+    const missing = importsBeyond(folder, (from, name) => sdk.offers(from, name));
     if (missing.length === 0) throw cause;
     throw new Error(`the SDK has no ${missing.join(", ")}. It failed with: ${describe(cause)}`, { cause });
   }

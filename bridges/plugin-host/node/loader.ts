@@ -14,6 +14,8 @@ export interface Sdk {
   readonly transpiling: object;
   /** Whether plugins may import this name. */
   offers(specifier: string, name: string): boolean;
+  /** Whether it is also sure to be what a plugin for Clawdbot means by it. If left out, all are. */
+  keeps?(specifier: string, name: string): boolean;
 }
 
 export type Register = (api: object) => unknown;

@@ -75,7 +75,7 @@ request!(Inspect, "inspect" => Findings);
 #[derive(Serialize, Deserialize)]
 pub struct Findings {
     pub offers: Vec<Offer>,
-    /// The names that it imports from the host and would not get. It fails only where it uses one.
+    /// The imports for which it is better run on Clawdbot, if it was written for that.
     pub missing: Vec<String>,
 }
 

@@ -20,12 +20,9 @@ export class Names {
     this.#dist = dist;
   }
 
-  isPublic(name: string): boolean {
-    return (this.#public ??= index(join(this.#dist, "plugin-sdk"), ".js", "exported")).has(name);
-  }
-
   find(name: string): Export | undefined {
-    if (this.isPublic(name)) return this.#public?.get(name);
+    this.#public ??= index(join(this.#dist, "plugin-sdk"), ".js", "exported");
+    if (this.#public.has(name)) return this.#public.get(name);
     // This reads all of the host's source, so it is not done for what is merely tried on a module.
     if (name in Object.prototype || ["default", "then", "toJSON"].includes(name)) return undefined;
     return (this.#private ??= index(this.#dist, ".mjs", "local")).get(name);

@@ -5,7 +5,7 @@ import { createRequire, registerHooks, type ResolveHookContext } from "node:modu
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { namedImports, SDK_MODULE } from "../imports.ts";
-import { checkVersion, Chunks, hookModules, substitute } from "../modules.ts";
+import { checkVersion, Chunks, exportedNames, hookModules, substitute } from "../modules.ts";
 import { Names } from "./names.ts";
 
 const VERSION = "2026.9.6";
@@ -51,7 +51,13 @@ export class Sdk {
   }
 
   offers(specifier: string, name: string): boolean {
-    return specifier.endsWith("/zod") || this.#names.isPublic(name);
+    return specifier.endsWith("/zod") || this.#names.find(name) !== undefined;
+  }
+
+  /** Clawdbot's SDK was one module. What is now scattered far from that one may have changed on the way. */
+  keeps(specifier: string, name: string): boolean {
+    const isIn = (subpath: string) => exportedNames(readFileSync(this.#file(`${specifier}/${subpath}`)!, "utf8")).has(name);
+    return specifier.endsWith("/plugin-sdk") ? ["core", "setup"].some(isIn) : this.offers(specifier, name);
   }
 
   /** Nothing if OpenClaw has removed the module. */
