@@ -1,9 +1,10 @@
 //! `@openclaw/line`, with a stand-in under LINE's own addresses.
 
 use futures_util::StreamExt;
+use kite_harness::assert_has;
 use kite_standins::line::{Incoming, User};
 use kite_standins::{Line, png};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::round_trip::{self, Chat, Heard, Platform};
 use crate::stage::Stage;
@@ -28,6 +29,7 @@ async fn line_works() {
     a_missed_event_is_answered_once_when_it_comes_again(&mut stage, &people).await;
     people.line.receive(Incoming::picture(&people.alice, png(3, 1))).await;
     stage.wait_for_picture(3, 1).await;
+    buttons_work_and_files_are_refused(&stage, &people).await;
     stage.assert_nothing_escaped();
     assert_eq!(stage.times_asked("forged"), 0);
     assert!(people.line.unknown_calls().is_empty(), "{}", people.line.unknown_calls().latest());
@@ -42,6 +44,27 @@ async fn a_missed_event_is_answered_once_when_it_comes_again(stage: &mut Stage, 
     assert_eq!([people.line.redeliver().await, people.line.redeliver().await], [Some(200); 2]);
     assert_eq!(people.heard.of(Chat::Owner).next().await, "echo: missed");
     assert_eq!(people.ask(Chat::Owner, "next").await, "echo: next");
+}
+
+async fn buttons_work_and_files_are_refused(stage: &Stage, People { line, alice, .. }: &People) {
+    let send = |mut args: Value| {
+        (args["channel"], args["target"]) = ("line".into(), Line::GROUP.into());
+        args.to_string()
+    };
+    stage.kite.write("workspace/main/people/alice/a.txt", "a");
+    let refusal = stage.kite.fail(&["tool", "message", &send(json!({ "media": "a.txt" }))]).await;
+    assert_has(&refusal, "line cannot send files");
+
+    let asking = json!({ "message": "Which tea?", "buttons": ["Green"] });
+    stage.kite.run(&["tool", "message", &send(asking)]).await;
+    line.sent().find(|sent| sent.text == "Which tea?").await;
+    let card = line.sent().find(|sent| sent.message["type"] == "flex").await.message.to_string();
+    let data = card.split(r#""data":""#).nth(1).and_then(|rest| rest.split('"').next());
+    line.receive(Incoming::group(alice, data.expect(&card)).pressed()).await;
+    line.sent().find(|sent| sent.to == Line::GROUP && sent.text == "echo: Green").await;
+
+    let downloads = stage.kite.path("data/modules/clawdbot-bridge/openclaw/media/inbound");
+    assert_eq!(std::fs::read_dir(downloads).unwrap().count(), 0);
 }
 
 struct People {

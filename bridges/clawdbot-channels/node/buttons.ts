@@ -3,7 +3,7 @@
 import type { ChannelPlugin } from "./contract.ts";
 
 /** Starts a button's data, and keeps the plugin's own handlers from taking it for theirs. */
-export const MARK = "kite:";
+export const MARK = "kitebtn:";
 
 /** The label of the button that sent `data`, unless that is none of Kite's. */
 export function labelIn(data: unknown): string | undefined {

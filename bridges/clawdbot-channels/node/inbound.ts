@@ -70,6 +70,8 @@ const id = (value: Id | null | undefined) => value?.toString() || undefined;
 function read(context: Context, channel: Channel): Inbound {
   const { BodyForAgent, RawBody, Body } = context;
   const text = (BodyForAgent ?? RawBody ?? Body ?? "").replace(PLACEHOLDER, "");
+  // Some plugins pass a press on as a message whose text is the button's data.
+  const pressed = labelIn(text);
   const direct = context.ChatType === "direct" || context.ChatType === "dm";
   return {
     channel: channel.parts.channel,
@@ -84,11 +86,10 @@ function read(context: Context, channel: Channel): Inbound {
     parent: id(context.ThreadParentId),
     thread: id(context.MessageThreadId),
     space: id(context.GroupSpace),
-    // Some plugins pass a press on as a message whose text is the button's data.
-    text: labelIn(text) ?? text,
+    text: pressed ?? text,
     command: context.CommandBody,
     attachments: attachments(context),
-    mentioned: context.WasMentioned ?? undefined,
+    mentioned: pressed ? true : (context.WasMentioned ?? undefined),
     reply_to: id(context.ReplyToId),
     quote: quote(context),
   };

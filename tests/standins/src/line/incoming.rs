@@ -29,16 +29,29 @@ pub struct Incoming {
     #[serde(default)]
     in_group: bool,
     picture: Option<Vec<u8>>,
+    #[serde(default)]
+    is_press: bool,
 }
 
 impl Incoming {
     pub fn private(from: &User, text: impl Into<String>) -> Self {
-        Self { from: from.clone(), text: text.into(), in_group: false, picture: None }
+        Self {
+            from: from.clone(),
+            text: text.into(),
+            in_group: false,
+            picture: None,
+            is_press: false,
+        }
     }
 
     /// A message in [`Line::GROUP`].
     pub fn group(from: &User, text: impl Into<String>) -> Self {
         Self { in_group: true, ..Self::private(from, text) }
+    }
+
+    /// Makes it a press on the button whose `data` is the text.
+    pub fn pressed(self) -> Self {
+        Self { is_press: true, ..self }
     }
 
     /// A picture in private. LINE's have no captions.
@@ -48,7 +61,10 @@ impl Incoming {
 }
 
 impl Account {
-    pub fn receive(&mut self, Incoming { from, text, in_group, picture }: Incoming) -> Value {
+    pub fn receive(
+        &mut self,
+        Incoming { from, text, in_group, picture, is_press }: Incoming,
+    ) -> Value {
         let mut message = self.new_message();
         let id = message["id"].as_str().expect("a message has an id").to_owned();
         if let Some(picture) = picture {
@@ -72,15 +88,20 @@ impl Account {
         let reply_token = format!("reply-{id}");
         self.reply_tokens.insert(reply_token.clone(), chat.into());
         self.users.insert(from.id.clone(), from);
+        let (kind, content) = if is_press {
+            ("postback", json!({"data": message["text"]}))
+        } else {
+            ("message", message)
+        };
         let event = json!({
-            "type": "message",
+            "type": kind,
             "mode": "active",
             "timestamp": jiff::Timestamp::now().as_millisecond(),
             "webhookEventId": format!("{id:0>26}"),
             "deliveryContext": {"isRedelivery": false},
             "replyToken": reply_token,
             "source": source,
-            "message": message,
+            kind: content,
         });
         self.latest_event.insert(event).clone()
     }
