@@ -35,6 +35,25 @@ async fn line_works() {
     assert!(people.line.unknown_calls().is_empty(), "{}", people.line.unknown_calls().latest());
 }
 
+#[tokio::test]
+async fn the_one_bundled_in_clawdbot_works() {
+    let mut stage = Stage::for_clawdbot().await;
+    let people = People::new(Line::start(&stage.proxy).await);
+    stage.configure(
+        json!({ "line": { "channelAccessToken": Line::TOKEN, "channelSecret": Line::SECRET } }),
+    );
+    stage.kite.add_peer(&format!("line:{}", people.alice.id), "alice", "owner").await;
+    people.line.befriend(&people.alice);
+    stage.start().await;
+    // This plugin says nothing when it is ready, so its route may come after `connected`.
+    stage
+        .kite
+        .wait_for_status(|status| status["channels"].to_string().contains(&stage.listener))
+        .await;
+    people.line.set_webhook(&stage.webhook("line").await);
+    round_trip::holds(&mut stage, &people).await;
+}
+
 async fn a_missed_event_is_answered_once_when_it_comes_again(stage: &mut Stage, people: &People) {
     stage.kite.wait_until_idle().await;
     stage.kite.stop().await;

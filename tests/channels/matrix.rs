@@ -32,6 +32,17 @@ async fn matrix_works() {
     round_trip::a_message_waits_while_kite_is_down(&mut stage, &matrix).await;
 }
 
+#[tokio::test]
+async fn the_one_bundled_in_clawdbot_works() {
+    let (mut stage, server) = tokio::join!(Stage::for_clawdbot(), Server::synapse());
+    let bot = User::register(&server, "kite").await;
+    stage
+        .configure(json!({ "matrix": { "homeserver": bot.homeserver, "accessToken": bot.token } }));
+    stage.kite.add_peer("matrix:@alice:kite.test", "alice", "owner").await;
+    stage.start().await;
+    round_trip::holds(&mut stage, &Matrix::invite_bot(&server).await).await;
+}
+
 struct Matrix {
     /// Each chat's speaker and room.
     rooms: Vec<(Chat, User, String)>,

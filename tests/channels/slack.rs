@@ -37,6 +37,21 @@ async fn slack_works() {
     );
 }
 
+#[tokio::test]
+async fn the_one_bundled_in_clawdbot_works() {
+    let mut stage = Stage::for_clawdbot().await;
+    let workspace = Workspace::new(Slack::start(&stage.proxy).await);
+    stage.configure(
+        json!({ "slack": { "botToken": Slack::BOT_TOKEN, "appToken": Slack::APP_TOKEN } }),
+    );
+    stage.kite.add_peer(&format!("slack:{}", workspace.alice.id), "alice", "owner").await;
+    workspace.slack.add_user(&workspace.alice);
+    stage.start().await;
+
+    round_trip::holds(&mut stage, &workspace).await;
+    an_answer_stays_in_its_thread(&workspace).await;
+}
+
 async fn an_answer_stays_in_its_thread(Workspace { slack, alice, .. }: &Workspace) {
     let parent = slack.receive(Incoming::general(alice, "a topic"));
     let question = Incoming::general(alice, format!("{} in a thread", Slack::mention()));

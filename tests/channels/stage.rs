@@ -32,6 +32,12 @@ impl Stage {
         Self { kite, proxy, listener }
     }
 
+    /// With Clawdbot in the cache, since this Kite cannot fetch it.
+    pub async fn for_clawdbot() -> Self {
+        kite_harness::host_of(kite_plugin_host::Dialect::Clawdbot).await;
+        Self::new().await
+    }
+
     /// The `kite.env` that keeps a plugin on loopback.
     pub fn fence(&self) -> Value {
         json!({ "NODE_OPTIONS": format!("--require {FENCE:?}"), "ESCAPES": self.kite.path("escapes") })

@@ -43,6 +43,19 @@ async fn wecom_works() {
     stage.assert_nothing_escaped();
 }
 
+#[tokio::test]
+async fn it_works_on_clawdbot_too() {
+    let mut stage = Stage::for_clawdbot().await;
+    stage.kite.install(&["@openclaw-china/wecom@0.1.8"]).await;
+    let block = json!({ "token": WeCom::TOKEN, "encodingAESKey": WeCom::AES_KEY, "kite": { "host": "clawdbot" } });
+    stage.configure(json!({ "wecom": block }));
+    stage.kite.add_peer("wecom:alice", "alice", "owner").await;
+    stage.start().await;
+    let company = Company { wecom: WeCom::at(&stage.webhook("wecom").await), heard: Heard::new() };
+    round_trip::the_owner_is_answered_in_private(&company).await;
+    stage.assert_nothing_escaped();
+}
+
 async fn slow_answers_go_to_their_own_messages(stage: &Stage, wecom: &WeCom) {
     let slow = stage.kite.model.hold(|request| question(request) == "slow");
     let in_group = Incoming::group("general", "alice", format!("{} quick", WeCom::MENTION));

@@ -23,6 +23,7 @@ const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
     "buttons.ts",
     "channel.ts",
     "channels.ts",
+    "clawdbot-2026.1.24/context.ts",
     "clawdbot-2026.1.24/discord-gateway.ts",
     "clawdbot-2026.1.24/discord.ts",
     "clawdbot-2026.1.24/divert.ts",

@@ -20,7 +20,7 @@ if (undici.Dispatcher1Wrapper) {
 // Plugins make agents of their own. A subclass is left alone: it is a proxy from their settings.
 https.Agent = new Proxy(https.Agent, {
   construct: (Agent, [options, ...rest], type) =>
-    Reflect.construct(Agent, [type === https.Agent ? { proxyEnv: process.env, ...options } : options, ...rest], type),
+    Reflect.construct(Agent, [type === https.Agent ? { ...options, proxyEnv: process.env } : options, ...rest], type),
 });
 
 // `ws` opens its own connection unless it is given an agent.

@@ -2,7 +2,8 @@
 
 import type { Dist } from "../../../plugin-host/node/clawdbot-2026.1.24/dist.ts";
 import type { Kite } from "../host.ts";
-import type { Context, Dispatch } from "../inbound.ts";
+import type { Dispatch } from "../inbound.ts";
+import { modernised, noteLinesMentions } from "./context.ts";
 
 const DISPATCH = "auto-reply/reply/dispatch-from-config.js";
 
@@ -12,6 +13,7 @@ export const NO_REPLIES: Dispatch["dispatcher"] = { sendFinalReply: () => false,
 export function divert(dist: Dist, kite: Kite): void {
   const dispatchToKite = (request: Dispatch) => kite.dispatch({ ...request, ctx: modernised(request.ctx) });
   dist.replace(DISPATCH, { dispatchReplyFromConfig: dispatchToKite });
+  noteLinesMentions(dist);
   // The ways into the agent are never loaded, so a plugin that ignores its runtime cannot reach it.
   const noAgent = refuse("Clawdbot's agent does not run in Kite");
   dist.replace("auto-reply/reply/get-reply.js", { getReplyFromConfig: noAgent });
@@ -34,17 +36,6 @@ export function confirmDiverted(dist: Dist): void {
   if (dist.require(DISPATCH).dispatchReplyFromConfig.name !== "dispatchToKite") {
     throw new Error("the hook that diverts messages to Kite did not take");
   }
-}
-
-/** The context with OpenClaw's meanings. Here `BodyForAgent` has a header with the sender and time. */
-export function modernised(context: Context): Context {
-  // Tlon's plugin gives the bot's own ship as the address of a private chat.
-  const isMisaddressed = context.OriginatingChannel === "tlon" && context.ChatType === "direct";
-  return {
-    ...context,
-    BodyForAgent: context.RawBody ?? context.BodyForAgent,
-    OriginatingTo: isMisaddressed ? `tlon:${context.SenderId}` : context.OriginatingTo,
-  };
 }
 
 /** `handleInboundMessage`, which the Nostr plugin calls and the host does not have. */

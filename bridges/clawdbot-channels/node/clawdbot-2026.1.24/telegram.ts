@@ -3,7 +3,8 @@
 import type { HostFunction } from "../../../plugin-host/node/modules.ts";
 import { type Context, THIS_BOT } from "../inbound.ts";
 import { deferTelegramFile } from "../telegram-files.ts";
-import { modernised, NO_REPLIES } from "./divert.ts";
+import { modernised } from "./context.ts";
+import { NO_REPLIES } from "./divert.ts";
 import type { Pinned } from "./host.ts";
 import { poll } from "./telegram-poller.ts";
 
