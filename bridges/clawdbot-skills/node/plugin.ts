@@ -54,7 +54,8 @@ export class Plugin {
   load(): Promise<Loaded> {
     return this.#within(this.#config, async () => {
       const { rootDir, entries, probe, startServices, strict } = this.#load;
-      const missing = strict ? missingImports(rootDir, this.#host.sdk) : [];
+      // Clawdbot's SDK has no other module, so a move would mend no other import.
+      const missing = strict ? missingImports(rootDir, this.#host.sdk).filter((it) => it.endsWith("/plugin-sdk")) : [];
       if (missing.length > 0) throw new Error(`the SDK has no ${missing.join(", ")}`);
       const methods = await blamingImports(rootDir, this.#host.sdk, async () => {
         const registers = await Promise.all(entries.map((entry) => this.#host.loader.import(entry)));

@@ -17,7 +17,7 @@ use crate::script::{calling, script};
 async fn an_old_plugin_moves_to_clawdbot_only_if_openclaw_lacks_what_it_imports() {
     host_of(Dialect::Clawdbot).await;
     let mut rig = Rig::with_plugins(&["modern", "native", "old"], json!({})).await;
-    let answer = json!({ "text": "bold", "host": Dialect::Clawdbot.version() });
+    let answer = json!({ "marked": true, "host": Dialect::Clawdbot.version() });
     assert_eq!(rig.details("alice", "plain").await, answer);
     for (id, host) in [("modern", "openclaw"), ("native", "clawdbot"), ("old", "openclaw")] {
         assert_eq!(rig.plugin(id, "running").await["host"], host, "{id}");

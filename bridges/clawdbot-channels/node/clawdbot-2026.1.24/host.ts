@@ -25,6 +25,8 @@ export interface Pinned extends Platform {
 }
 
 const PINNED: Record<string, Pinned> = { "@clawdbot/discord": discord, "@clawdbot/telegram": telegram };
+/** These ignore `threadId`, and take `replyToId` for the thread to send in. */
+const THREAD_BY_REPLY = new Set(["@clawdbot/mattermost", "@clawdbot/slack"]);
 
 export class Adapter implements Host {
   readonly config: object;
@@ -59,10 +61,17 @@ export class Adapter implements Host {
     };
   }
 
-  enlist({ id, entries }: Code, plugin: ChannelPlugin): void {
+  enlist({ id, name, entries }: Code, plugin: ChannelPlugin): void {
+    if (THREAD_BY_REPLY.has(name)) plugin.outbound = threadingByReply(plugin.outbound!);
     const registry = this.sdk.dist.require("plugins/runtime.js").requireActivePluginRegistry();
     registry.channels.push({ pluginId: id, plugin, source: entries[0] });
   }
+}
+
+function threadingByReply(outbound: NonNullable<ChannelPlugin["outbound"]>): ChannelPlugin["outbound"] {
+  const via = (method: "sendText" | "sendMedia") => (params: { threadId?: string }) =>
+    outbound[method]!({ ...params, replyToId: params.threadId });
+  return { ...outbound, sendText: via("sendText"), sendMedia: via("sendMedia") };
 }
 
 /** The given channels, with every feature of the host's own that could act switched off. */
