@@ -27,6 +27,10 @@ async fn irc_works_after_a_plain_npm_install_and_a_restart() {
     irc.alice.lines.find(|line| line.starts_with(":kite!") && line.contains(" JOIN ")).await;
 
     round_trip::holds(&mut stage, &irc).await;
+    for answer in ["what time", "echo: good"] {
+        let line = irc.alice.lines.find(|line| line.ends_with(answer)).await;
+        assert!(line.starts_with(":kite!"), "not from the bot's own connection: {line}");
+    }
 }
 
 struct Irc {

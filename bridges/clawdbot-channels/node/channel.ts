@@ -34,7 +34,7 @@ export class Channel {
   readonly visits = new Visits();
   /** The commits under way. */
   readonly committing = new Set<Promise<unknown>>();
-  readonly #running = new Map<string, AbortController>();
+  readonly #running = new Map<string, { running: AbortController; ended: Promise<void> }>();
 
   constructor(parts: Parts) {
     this.parts = { ...parts, manager: this.alias.toKite(parts.manager) };
@@ -83,7 +83,8 @@ export class Channel {
     const { channel, plugin, runtime, reportsConnection, cfg, manager, webhooks } = this.parts;
     const running = new AbortController();
     const halted = once(running.signal, "abort");
-    this.#running.set(account, running);
+    const { promise: ended, resolve: end } = Promise.withResolvers<void>();
+    this.#running.set(account, { running, ended });
     const status = new Status((link) => running.signal.aborted || manager.link({ channel, account, ...link }));
     if (!reportsConnection) setTimeout(() => status.presumeConnected(), SILENT_START_MS);
 
@@ -114,11 +115,15 @@ export class Channel {
       return failure(error);
     } finally {
       running.abort();
+      end();
     }
   }
 
-  halt(account: string): void {
-    this.#running.get(account)?.abort();
+  /** Answers once the plugin has let go of the account. */
+  async halt(account: string): Promise<void> {
+    const run = this.#running.get(account);
+    run?.running.abort();
+    await run?.ended;
   }
 
   /** Runs the plugin's own log-in. It has the process to itself, and all that it prints is shown. */

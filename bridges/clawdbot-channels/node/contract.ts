@@ -55,3 +55,8 @@ export interface SendResult {
 
 /** A plugin's `info` has a line for each message, often with its text. */
 export const logger = { debug() {}, info() {}, warn: console.warn, error: console.error };
+
+/** Whether the platform has any way to point at a message. */
+export function knowsMessages({ capabilities }: ChannelPlugin): boolean {
+  return Boolean(capabilities?.reply || capabilities?.threads || capabilities?.reactions);
+}

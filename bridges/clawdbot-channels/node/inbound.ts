@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { withFiles } from "./attachments.ts";
 import { labelIn } from "./buttons.ts";
 import type { Channel } from "./channel.ts";
+import { knowsMessages } from "./contract.ts";
 import type { Replies } from "./held.ts";
 import type { Attachment, Inbound } from "./messages.ts";
 import type { Manager } from "./wire.ts";
@@ -124,8 +125,10 @@ export async function dispatch(channel: Channel, hasRoutes: boolean, { ctx, disp
   };
 
   let final = 0;
+  // LINE's answers are free, and IRC's `outbound` would connect again under another nick.
+  const isBetterNow = hasRoutes || !knowsMessages(plugin);
   // After adoption a plugin goes on to the chat's next message, so the wait costs nothing.
-  if (!code.official || (hasRoutes && adoption)) {
+  if (!code.official || (isBetterNow && adoption)) {
     message.message_id ??= randomUUID();
     final = await channel.held.during(message, dispatcher, () => commit().then(() => manager.answered(message)));
   } else {

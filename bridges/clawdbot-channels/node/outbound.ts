@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { describe } from "../../plugin-host/node/pipe.ts";
 import { withButtons } from "./buttons.ts";
 import type { Channel } from "./channel.ts";
-import type { ChannelPlugin, SendResult } from "./contract.ts";
+import { type ChannelPlugin, knowsMessages, type SendResult } from "./contract.ts";
 import { failure } from "./failure.ts";
 import type { Outbound } from "./messages.ts";
 import type { Outcome } from "./wire.ts";
@@ -27,6 +27,7 @@ async function deliver(channel: Channel, message: Outbound): Promise<SendResult 
     accountId: message.account,
     to: platform?.target(message) ?? message.address ?? message.chat,
     threadId: message.thread ?? undefined,
+    // Otherwise the plugin would print the id.
     replyToId: (knowsMessages(plugin) && message.reply_to) || undefined,
     text: message.text,
   };
@@ -57,9 +58,4 @@ async function sendFile({ outbound }: ChannelPlugin, { path, kind }: NonNullable
     if (/ffmpeg|ffprobe/i.test(describe(error))) return sendAs(false);
     throw error;
   });
-}
-
-/** Where a platform has no way to point at a message, its plugin would print the id. */
-function knowsMessages({ capabilities }: ChannelPlugin): boolean {
-  return Boolean(capabilities?.reply || capabilities?.threads || capabilities?.reactions);
 }

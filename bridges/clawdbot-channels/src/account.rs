@@ -9,7 +9,7 @@ use kite_protocol::RpcError;
 use kite_protocol::channel::AccountState;
 use kite_sdk::{Backoff, Client};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::board::Board;
 use crate::config::AccountPlan;
@@ -23,6 +23,8 @@ const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(
 pub const STEADY: Duration = Duration::from_secs(60);
 /// Discord has every bot reconnect now and then. A lapse this short loses nothing, and is no news.
 const ROUTINE_LAPSE: Duration = Duration::from_secs(5);
+/// Within the time that the launcher gives a module to stop.
+const LEAVING_TIME: Duration = Duration::from_secs(4);
 
 pub struct Account {
     pub plan: AccountPlan,
@@ -80,6 +82,14 @@ impl Account {
         // Discord closes a connection that asks for an intent which the bot lacks.
         let asks_for_intent = self.platform() == Platform::Discord && self.plan.wants_content;
         Ok((asks_for_intent && bot.reads_groups == Some(false)).then_some(Trouble::MissingIntent))
+    }
+
+    /// Lets the plugin save its place before the process ends. Without that, Matrix's drops what is
+    /// sent until it is back. Telegram's and Discord's have nothing to save.
+    pub async fn leave(&self, node: &Client) {
+        if self.platform() == Platform::Other {
+            let _ = timeout(LEAVING_TIME, node.call(&Halt(self.plan.id.clone()))).await;
+        }
     }
 
     /// The name that people mention.

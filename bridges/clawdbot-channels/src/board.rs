@@ -112,6 +112,14 @@ impl Board {
         while self.has_failed(id) && changes.changed().await.is_ok() {}
     }
 
+    /// Returns once the account is connected, or is no longer trying.
+    pub async fn until_settled(&self, id: &AccountRef) {
+        let is_trying = |status: &AccountStatus| {
+            matches!(status.state, AccountState::Starting | AccountState::Degraded)
+        };
+        let _ = self.0.subscribe().wait_for(|it| !it.accounts.get(id).is_some_and(is_trying)).await;
+    }
+
     fn has_failed(&self, id: &AccountRef) -> bool {
         self.status(id).is_some_and(|status| status.state == AccountState::Failed)
     }

@@ -17,6 +17,7 @@ use tokio::time::timeout;
 use crate::board::Board;
 use crate::config::AccountPlan;
 use crate::parts::parts;
+use crate::platform::Platform;
 use crate::split::Limit;
 use crate::wire::{AccountRef, Failure, Offer, Place, SendPart};
 
@@ -71,6 +72,10 @@ impl Outbound {
 
     pub async fn send(self, reply: Deliver) -> Result<Delivered, RpcError> {
         let from = AccountRef { channel: reply.channel.clone(), account: reply.account.clone() };
+        if Platform::of(&from.channel) == Platform::Other {
+            // A plugin may send on a connection of its own, which on IRC would take the bot's nick.
+            let _ = timeout(LONGEST_WAIT, self.board.until_settled(&from)).await;
+        }
         let route = self.route(&from).await?;
         let key = (from.clone(), reply.id.clone(), reply.parts_sent);
         let attempt = (self.attempts.lock().entry(key.clone()))

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use kite_home::{Home, Variables};
 use kite_plugin_host::{NodeProcess, Secrets};
 use kite_protocol::channel::AccountState;
@@ -115,6 +115,10 @@ impl Process {
 
         let kind = stop.run_until_cancelled(self.serve(&process, &relay.outbound)).await;
         relay.outbound.disconnect(self.accounts.keys()).await;
+        if kind.is_none() {
+            let node = process.client();
+            join_all(self.accounts.values().map(|account| account.leave(&node))).await;
+        }
         let ending = process.stop().await;
         Ok(kind.map(|kind| {
             let cause = match &kind {

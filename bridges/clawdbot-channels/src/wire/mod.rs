@@ -123,6 +123,7 @@ pub struct Bot {
 pub struct Run(pub AccountRef);
 request!(Run, "run" => Option<Failure>);
 
+/// Answered once the account's [`Run`] has ended.
 #[derive(Serialize, Deserialize)]
 pub struct Halt(pub AccountRef);
 request!(Halt, "halt" => ());
