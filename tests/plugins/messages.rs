@@ -1,15 +1,17 @@
 //! Files, quotes, buttons, typing and actions, through the real Telegram and Discord plugins.
 
+mod chat;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use kite_harness::{assert_has, eventually, obey, question};
 use kite_plugin_host::Dialect;
-use kite_standins::{Call, Fault, Log, Upload, discord, png, telegram};
-use serde_json::{Value, json};
+use kite_standins::{Call, Fault, png, telegram};
+use serde_json::json;
 
-use crate::chat::{Bot, Chat, Person};
+use crate::chat::{Bot, Person};
 use crate::stage::{Stage, on_both_hosts};
 
 async fn running() -> Stage {
@@ -22,83 +24,6 @@ async fn running_on(host: Dialect) -> Stage {
     let may = |role| json!({ "role": role, "allow": ["talk", "message"] });
     stage.kite.write("switches.json", json!({ "rules": [may("owner"), may("member")] }));
     stage
-}
-
-impl Chat {
-    fn share(&self, from: &Person, text: &str, name: &str, bytes: Vec<u8>) -> u64 {
-        match self {
-            Self::Telegram { bot, id, .. } => {
-                let message = match *id {
-                    group @ ..0 => telegram::Incoming::group(group, &from.telegram, text),
-                    _ => telegram::Incoming::private(&from.telegram, text),
-                };
-                let id = bot.receive(match name.rsplit('.').next() {
-                    Some("png") => message.with_photo(bytes),
-                    Some("ogg") => message.with_voice(bytes),
-                    _ => message.with_file(name, bytes),
-                });
-                id.cast_unsigned()
-            }
-            Self::Discord { bot, channel } => {
-                let message = discord::Incoming::new(channel, &from.discord, text);
-                bot.receive(message.with_file(name, bytes))
-            }
-        }
-    }
-
-    /// Has the agent call `message`, and returns the result.
-    async fn have_done(&self, by: &Person, args: Value) -> String {
-        self.say(by, &format!("@bot do {args}"));
-        loop {
-            if let Some(result) = self.next().await.text.strip_prefix("did: ") {
-                return result.into();
-            }
-        }
-    }
-
-    /// The files that the bot has sent here, each with its caption.
-    fn uploads(&self) -> Vec<(Upload, String)> {
-        let sent: Vec<_> = match self {
-            Self::Telegram { bot, id, .. } => {
-                bot.sent_to(*id).all().into_iter().map(|it| (it.uploads, it.text)).collect()
-            }
-            Self::Discord { bot, channel } => {
-                bot.sent_to(channel).all().into_iter().map(|it| (it.uploads, it.text)).collect()
-            }
-        };
-        sent.into_iter().filter_map(|(mut files, text)| Some((files.pop()?, text))).collect()
-    }
-
-    /// Presses a button on the first message here that has any.
-    async fn press(&self, by: &Person, label: &str) {
-        let data = |all: Vec<(String, String)>| all.into_iter().find(|it| it.0 == label).unwrap().1;
-        match self {
-            Self::Telegram { bot, id, .. } => {
-                let sent = bot.sent_to(*id).find(|it| !it.buttons.is_empty()).await;
-                bot.press_button(&by.telegram, *id, sent.message_id, &data(sent.buttons));
-            }
-            Self::Discord { bot, channel } => {
-                let sent = bot.sent_to(channel).find(|it| !it.buttons.is_empty()).await;
-                bot.press_button(channel, &by.discord, sent.message_id, &data(sent.buttons));
-            }
-        }
-    }
-
-    fn calls(&self) -> Log<Call> {
-        match self {
-            Self::Telegram { bot, .. } => bot.calls(),
-            Self::Discord { bot, .. } => bot.calls(),
-        }
-    }
-
-    fn typing(&self) -> Vec<Instant> {
-        let is_here = |call: &Call| {
-            call.method == format!("POST /channels/{}/typing", self.id())
-                || (call.method == "sendChatAction"
-                    && call.params["chat_id"].to_string().contains(&self.id()))
-        };
-        self.calls().all().into_iter().filter(is_here).map(|call| call.at).collect()
-    }
 }
 
 async fn workspace(stage: &Stage, bot: &Bot, person: &Person) -> PathBuf {
