@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::subject::{Kind, Level, Origin, Subject};
 
-const FENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/channels/fence.cjs");
+const FENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/channels/fixtures/fence.cjs");
 const SKILLS_CONFIG: &str = "extensions/services/clawdbot-skills/config.json";
 
 pub struct Outcome {

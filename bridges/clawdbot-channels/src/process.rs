@@ -8,7 +8,7 @@ use futures_util::future::{join_all, try_join_all};
 use kite_home::{Home, Variables};
 use kite_plugin_host::{NodeProcess, Secrets};
 use kite_protocol::channel::AccountState;
-use kite_protocol::{ChannelId, ErrorCode, RpcError};
+use kite_protocol::{ErrorCode, RpcError};
 use kite_sdk::{Backoff, Client, Router};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -82,10 +82,13 @@ impl Process {
     }
 
     /// Loads the plugins, and returns the accounts of those that loaded. The others have failed. An
-    /// error names the channel whose load ended or held up the process.
-    pub async fn load(&self, node: &Client) -> Result<Vec<(&Account, Offer)>, ChannelId> {
+    /// error means that the process is of no more use.
+    pub async fn load(&self, node: &Client) -> Result<Vec<(&Account, Offer)>, LossKind> {
         let plugins = self.plan.channels.iter().map(|channel| channel.plugin.clone()).collect();
         let set_up = node.call(&self.ground.setup(plugins)).await;
+        if matches!(set_up, Err(RpcError { code: ErrorCode::UNAVAILABLE, .. })) {
+            return Err(LossKind::Ended);
+        }
         let mut loaded = Vec::new();
         for ChannelPlan { plugin, accounts } in &self.plan.channels {
             let accounts = accounts.iter().filter_map(|plan| self.accounts.get(&plan.id));
@@ -96,7 +99,7 @@ impl Process {
             match timeout(LONGEST_LOAD, load).await {
                 Ok(Ok(offer)) => loaded.extend(accounts.map(|account| (account, offer.clone()))),
                 Err(_) | Ok(Err(RpcError { code: ErrorCode::UNAVAILABLE, .. })) => {
-                    return Err(plugin.channel.clone());
+                    return Err(LossKind::WhileLoading(plugin.channel.clone()));
                 }
                 Ok(Err(RpcError { message, .. })) => {
                     let fault = load_fault(&plugin.code, &[(self.plan.host, message)], &self.home);
@@ -138,7 +141,7 @@ impl Process {
         let node = process.client();
         let accounts = match self.load(&node).await {
             Ok(accounts) => accounts,
-            Err(channel) => return LossKind::WhileLoading(channel),
+            Err(loss) => return loss,
         };
         for (account, offer) in &accounts {
             outbound.connect(&account.plan, offer, node.clone(), self.secrets.clone());

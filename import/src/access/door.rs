@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use kite_plugin_host::Dialect;
+
 use super::policy::{self, BySender, CRON, Policy};
 use super::senders::{Senders, sender_id};
 use crate::agents::Agent;
@@ -73,7 +75,12 @@ impl Door {
             toolbox.allows(tool) && here.iter().all(|it| it.allows(tool, toolbox.dialect))
         };
 
-        let tools = policy::tools().filter(allows).filter(|tool| who.is_owner || *tool != CRON);
+        let had = |tool: &&str| match *tool {
+            CRON => who.is_owner,
+            "ls" | "apply_patch" => toolbox.dialect == Dialect::OpenClaw,
+            _ => true,
+        };
+        let tools = policy::tools().filter(allows).filter(had);
         let mut grant: Grant = tools.chain([TALK]).map(String::from).collect();
         // The hosts' agent loads a skill with `read`.
         if grant.contains("read") {

@@ -79,7 +79,8 @@ impl Policy {
         let is_denied = |tool| self.deny.iter().any(|it| it.contains("${") || means(it, tool));
         let is_listed = |tool| self.allow.is_empty() || self.allowed().any(|it| means(it, tool));
         let passes = |tool| is_listed(tool) && !is_denied(tool);
-        // Clawdbot has no `ls`, and as a rule no `apply_patch`: they follow the tools that it used.
+        // Clawdbot has no `ls`, and as a rule no `apply_patch`: a limit on the tools that it used
+        // holds for them.
         match (tool, dialect) {
             ("apply_patch", Dialect::OpenClaw) => {
                 !is_denied(tool) && (is_listed(tool) || is_listed("write"))

@@ -116,15 +116,15 @@ impl Writer<'_> {
         };
         let doors = self.alike.iter().map(|id| direct(Some(id)).clone());
         let door = doors.fold(direct(self.who.id).clone(), |all, door| all.and(door));
-        self.chats(&door.into(), (None, Some(DIRECT.into())), given, none);
+        self.chats(&door.into(), (None, Some(DIRECT.into())), given, none, none);
 
         let any_group = (None, Some(format!("group:{ANY}")));
         if self.who.channel == "discord" {
             // A group outside any server is a group DM.
-            let (_, denied) = self.rule(Grant::new(), any_group.clone(), given, none);
-            self.chats(&bot.groups, (Some(ANY.into()), None), none, &denied);
+            let (_, denied) = self.rule(Grant::new(), any_group.clone(), given, none, none);
+            self.chats(&bot.groups, (Some(ANY.into()), None), none, none, &denied);
         } else {
-            self.chats(&bot.groups, any_group, given, none);
+            self.chats(&bot.groups, any_group, given, none, none);
         }
 
         let allows_exec =
@@ -137,14 +137,31 @@ impl Writer<'_> {
         }
     }
 
-    /// `place` is a space and a chat.
+    /// `place` is a space and a chat. Any of Discord's may be a thread, in which what is granted
+    /// `beside` it would hold too.
     fn chats(
         &mut self,
         chats: &Chats,
         place: (Option<String>, Option<String>),
         around: &Grant,
+        beside: &Grant,
         denied: &Grant,
     ) {
+        let wanted = self.wanted(chats);
+        let (grant, denied) = self.rule(wanted, place.clone(), around, beside, denied);
+        let is_server = place.0.as_deref().is_some_and(|space| space != ANY);
+        let channels = chats.within.values().filter(|_| is_server);
+        let beside = channels.flat_map(|channel| self.wanted(channel)).collect();
+        for (id, inner) in &chats.within {
+            let place = match place.0.as_deref() {
+                Some(ANY) => (Some(id.clone()), None),
+                _ => (place.0.clone(), Some(format!("group:{id}"))),
+            };
+            self.chats(inner, place, &grant, &beside, &denied);
+        }
+    }
+
+    fn wanted(&mut self, chats: &Chats) -> Grant {
         let granted = |id| chats.door.grant(self.bot.agent, Who { id, ..self.who });
         let mut grant =
             self.alike.iter().fold(granted(self.who.id), |all, id| &all & &granted(Some(id)));
@@ -152,14 +169,7 @@ impl Writer<'_> {
             self.written.withholds_exec |= grant.contains("exec");
             grant.retain(|name| !RUNTIME.contains(&name.as_str()));
         }
-        let (grant, denied) = self.rule(grant, place.clone(), around, denied);
-        for (id, inner) in &chats.within {
-            let place = match place.0.as_deref() {
-                Some(ANY) => (Some(id.clone()), None),
-                _ => (place.0.clone(), Some(format!("group:{id}"))),
-            };
-            self.chats(inner, place, &grant, &denied);
-        }
+        grant
     }
 
     /// Writes the difference from the chats around. Returns what is then allowed, and denied.
@@ -168,13 +178,12 @@ impl Writer<'_> {
         wanted: Grant,
         (space, chat): (Option<String>, Option<String>),
         around: &Grant,
+        beside: &Grant,
         denied: &Grant,
     ) -> (Grant, Grant) {
-        let deny = if wanted.is_empty() && !around.is_empty() {
-            Grant::from([ANY.into()])
-        } else {
-            around - &wanted
-        };
+        let near = around | beside;
+        let is_closed = wanted.is_empty() && !near.is_empty();
+        let deny = if is_closed { Grant::from([ANY.into()]) } else { &near - &wanted };
         let denied = denied | &deny;
         let is_denied = |name: &String| {
             denied.contains(name)

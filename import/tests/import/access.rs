@@ -71,6 +71,8 @@ fn clawdbots_paired_senders_and_discord_servers_come_along() {
     assert!(homes.may("discord:9", "talk", room("11")) && !homes.may("discord:9", "talk", PRIVATE));
     assert!(!homes.may("discord:2", "talk", room("12")));
     assert!(!homes.may("discord:2", "talk", room("13")));
+    assert!(!homes.may("discord:2", "talk", At { thread: Some("12"), ..room("11") }));
+    assert!(homes.may("discord:2", "read", PRIVATE) && !homes.may("discord:2", "ls", PRIVATE));
     assert!(homes.may("slack:U01", "talk", group("C01")));
     assert!(!homes.may("slack:U02", "talk", group("C01")));
 }

@@ -24,12 +24,14 @@ pub struct Homes {
 #[derive(Debug, Clone, Copy)]
 pub struct At<'a> {
     pub group: Option<&'a str>,
+    pub thread: Option<&'a str>,
     pub space: Option<&'a str>,
     pub bot: &'a str,
     pub agent: &'a str,
 }
 
-pub const PRIVATE: At = At { group: None, space: None, bot: "default", agent: "main" };
+pub const PRIVATE: At =
+    At { group: None, thread: None, space: None, bot: "default", agent: "main" };
 
 pub fn group(id: &str) -> At<'_> {
     At { group: Some(id), ..PRIVATE }
@@ -118,8 +120,8 @@ impl Homes {
         };
         let files: Vec<Switches> = files.into_iter().flatten().map(read).collect();
         let id = |id: Option<&str>| id.map(|id| id.parse::<PlatformId>().unwrap());
-        let (role, group, space, bot) =
-            (self.role_of(account), id(at.group), id(at.space), id(Some(at.bot)));
+        let (role, group, thread, space, bot) =
+            (self.role_of(account), id(at.group), id(at.thread), id(at.space), id(Some(at.bot)));
 
         move |name| {
             let tool = |provider: &str, name: &str, origin| {
@@ -141,6 +143,7 @@ impl Homes {
             let facts = Facts {
                 role: &role,
                 group: group.as_ref(),
+                thread: thread.as_ref(),
                 space: space.as_ref(),
                 account: bot.as_ref(),
             };

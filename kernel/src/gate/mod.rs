@@ -36,6 +36,7 @@ pub struct Place<'a> {
     pub channel: &'a ChannelId,
     pub account: Option<&'a PlatformId>,
     pub group: Option<&'a PlatformId>,
+    pub thread: Option<&'a PlatformId>,
     pub space: Option<&'a PlatformId>,
 }
 
@@ -43,7 +44,7 @@ impl<'a> Place<'a> {
     pub fn of(agent: &'a AgentId, route: &'a Route) -> Self {
         let Route { channel, account, chat } = route;
         let (group, space) = (chat.is_group().then_some(&chat.id), chat.space.as_ref());
-        Self { agent, channel, account: Some(account), group, space }
+        Self { agent, channel, account: Some(account), group, thread: chat.thread.as_ref(), space }
     }
 }
 
@@ -93,6 +94,7 @@ impl Gate {
             role: if owns_agent { Role::owner() } else { peer.role.clone() },
             shelf: self.shelf(),
             group: place.group.cloned(),
+            thread: place.thread.cloned(),
             space: place.space.cloned(),
             account: place.account.cloned(),
             layers,

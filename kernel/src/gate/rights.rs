@@ -18,6 +18,7 @@ pub struct Rights {
     pub role: Role,
     pub shelf: Arc<Shelf>,
     pub(super) group: Option<PlatformId>,
+    pub(super) thread: Option<PlatformId>,
     pub(super) space: Option<PlatformId>,
     pub(super) account: Option<PlatformId>,
     /// Each with whether it can only restrict. Or else why everything is denied.
@@ -130,9 +131,14 @@ impl Rights {
             (&file.document, Layer { switches: &file.switches, restricts_only })
         })
         .unzip();
-        let Self { role, group, space, account, .. } = self;
-        let facts =
-            Facts { role, group: group.as_ref(), space: space.as_ref(), account: account.as_ref() };
+        let Self { role, group, thread, space, account, .. } = self;
+        let facts = Facts {
+            role,
+            group: group.as_ref(),
+            thread: thread.as_ref(),
+            space: space.as_ref(),
+            account: account.as_ref(),
+        };
 
         let decision = kite_switches::decide(&layers, &facts, subject, catalog);
         let ground = decision.source.map_or(Ground::NothingAllows, |(layer, position)| {

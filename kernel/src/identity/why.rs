@@ -28,8 +28,14 @@ impl Work<'_> {
         let agent = question.agent.unwrap_or_else(AgentId::main);
         let account = question.account.unwrap_or_else(kite_protocol::PlatformId::default_account);
         let (group, space) = (question.group.as_ref(), question.space.as_ref());
-        let place =
-            Place { agent: &agent, channel: &channel, account: Some(&account), group, space };
+        let place = Place {
+            agent: &agent,
+            channel: &channel,
+            account: Some(&account),
+            group,
+            thread: None,
+            space,
+        };
 
         let mut problems = self.gate.problems_for(&peer, place, &self.tx.roles()?);
         let rights = self.gate.rights(&peer, place);

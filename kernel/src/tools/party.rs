@@ -64,7 +64,8 @@ impl Work<'_> {
             return Err(RpcError::forbidden(message));
         }
         let agent = claim.agent_identity.clone().unwrap_or_else(AgentId::main);
-        let place = Place { agent: &agent, channel, account: None, group: None, space: None };
+        let place =
+            Place { agent: &agent, channel, account: None, group: None, thread: None, space: None };
         Ok(self.party_at(&peer, place))
     }
 

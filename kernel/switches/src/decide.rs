@@ -1,6 +1,7 @@
 use kite_protocol::identity::Verdict;
 use kite_protocol::{PlatformId, Role};
 
+use crate::file::Rule;
 use crate::name::Name;
 use crate::{Catalog, List, Position, Subject, Switches};
 
@@ -10,6 +11,7 @@ pub struct Facts<'a> {
     pub role: &'a Role,
     /// `None` in a direct chat.
     pub group: Option<&'a PlatformId>,
+    pub thread: Option<&'a PlatformId>,
     pub space: Option<&'a PlatformId>,
     pub account: Option<&'a PlatformId>,
 }
@@ -30,11 +32,16 @@ pub struct Decision {
 }
 
 pub fn decide(layers: &[Layer], facts: &Facts, subject: &Subject, catalog: &Catalog) -> Decision {
+    // On some platforms a sender chooses the thread's id, so by that a rule can only restrict.
+    let as_thread = facts.group.and(facts.thread).map(|id| Facts { group: Some(id), ..*facts });
+    let counts = |rule: &Rule, list| {
+        rule.counts(facts) || list != List::Allow && as_thread.is_some_and(|it| rule.counts(&it))
+    };
     let find = |list, matches: &dyn Fn(&Name) -> bool| {
         let layers = layers.iter().enumerate();
         layers.filter(|(_, layer)| list != List::Allow || !layer.restricts_only).find_map(
             |(index, layer)| {
-                let mut names = layer.switches.names(list, |rule| rule.counts(facts));
+                let mut names = layer.switches.names(list, |rule| counts(rule, list));
                 names.find(|(_, name)| matches(name)).map(|(position, _)| (index, position))
             },
         )

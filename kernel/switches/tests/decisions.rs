@@ -28,12 +28,18 @@ fn parse(file: &Value) -> Switches {
     serde_json::from_value(file.clone()).expect("valid switches")
 }
 
-/// `who` is a role, then optionally a group, a space and an account.
+/// `who` is a role, then optionally a group, a space, an account and a thread.
 fn verdict(files: &[Value], who: &str, name: &str) -> Verdict {
     let mut words = who.split(' ');
     let role: Role = words.next().and_then(|role| role.parse().ok()).expect("a role");
     let ids: Vec<PlatformId> = words.flat_map(str::parse).collect();
-    let facts = Facts { role: &role, group: ids.first(), space: ids.get(1), account: ids.get(2) };
+    let facts = Facts {
+        role: &role,
+        group: ids.first(),
+        space: ids.get(1),
+        account: ids.get(2),
+        thread: ids.get(3),
+    };
     let files: Vec<_> = files.iter().map(parse).collect();
     let layers: Vec<_> =
         files.iter().map(|it| Layer { switches: it, restricts_only: false }).collect();
@@ -48,6 +54,16 @@ fn granted_by(name: &str) -> Vec<String> {
     all.into_iter()
         .filter(|it| verdict(&[json!({"allow": [name]})], "guest", it) == Allow)
         .collect()
+}
+
+#[test]
+fn a_threads_own_id_can_restrict_but_never_grant() {
+    let rules = [json!({ "rules": [
+        { "chat": "group:open", "allow": ["talk"] }, { "chat": "group:quiet", "deny": ["talk"] },
+    ] })];
+    assert_eq!(verdict(&rules, "guest open s bot other", "talk"), Verdict::Allow);
+    assert_eq!(verdict(&rules, "guest open s bot quiet", "talk"), Verdict::Deny);
+    assert_eq!(verdict(&rules, "guest closed s bot open", "talk"), Verdict::Deny);
 }
 
 #[test]
