@@ -95,19 +95,9 @@ struct People {
 
 impl People {
     fn new(line: Line) -> Self {
-        let (alice, bob, heard) = (User::new(1, "Alice"), User::new(2, "Bob"), Heard::new());
-        let (log, owner, mut sent) =
-            (heard.clone(), alice.id.clone(), Box::pin(line.sent().follow()));
-        tokio::spawn(async move {
-            while let Some(sent) = sent.next().await {
-                let chat = match &*sent.to {
-                    Line::GROUP => Chat::Group,
-                    to if to == owner => Chat::Owner,
-                    _ => Chat::Stranger,
-                };
-                log.of(chat).push(sent.text);
-            }
-        });
+        let (alice, bob) = (User::new(1, "Alice"), User::new(2, "Bob"));
+        let sent = line.sent().follow().map(|it| (it.to, it.text));
+        let heard = Heard::following(sent, alice.id.clone(), Line::GROUP);
         Self { line, alice, bob, heard }
     }
 }

@@ -1,6 +1,9 @@
 //! What must hold on every channel. A chat keeps its order, so that "no answer" is shown by the
 //! answer to a later message coming first.
 
+use std::future::ready;
+
+use futures_util::{Stream, StreamExt};
 use kite_harness::{assert_has, question};
 use kite_standins::Log;
 use kite_standins::model::Reply;
@@ -38,6 +41,26 @@ impl Heard {
     pub fn new() -> Self {
         let chats = [Chat::Owner, Chat::Stranger, Chat::Group];
         Self(chats.map(|chat| Log::new(format!("what the bot said in {chat:?}"))))
+    }
+
+    /// Sorts a stand-in's messages, each with its chat's id.
+    pub fn following(
+        sent: impl Stream<Item = (String, String)> + Send + 'static,
+        owner: String,
+        group: &'static str,
+    ) -> Self {
+        let heard = Self::new();
+        let logs = heard.clone();
+        tokio::spawn(sent.for_each(move |(id, text)| {
+            let chat = match id {
+                _ if id == group => Chat::Group,
+                _ if id == owner => Chat::Owner,
+                _ => Chat::Stranger,
+            };
+            logs.of(chat).push(text);
+            ready(())
+        }));
+        heard
     }
 
     pub fn of(&self, chat: Chat) -> &Log<String> {

@@ -86,18 +86,8 @@ struct Workspace {
 impl Workspace {
     fn new(slack: Slack) -> Self {
         let (alice, bob) = (User::new("UALICE00001", "alice"), User::new("UBOB0000001", "bob"));
-        let (heard, owners) = (Heard::new(), alice.private_channel());
-        let (log, mut sent) = (heard.clone(), Box::pin(slack.sent().follow()));
-        tokio::spawn(async move {
-            while let Some(sent) = sent.next().await {
-                let chat = match &*sent.channel {
-                    Slack::GENERAL => Chat::Group,
-                    channel if channel == owners => Chat::Owner,
-                    _ => Chat::Stranger,
-                };
-                log.of(chat).push(sent.text);
-            }
-        });
+        let sent = slack.sent().follow().map(|it| (it.channel, it.text));
+        let heard = Heard::following(sent, alice.private_channel(), Slack::GENERAL);
         Self { slack, alice, bob, heard }
     }
 }
