@@ -3,10 +3,11 @@
 //! Slack's and LINE's own tests also run behind the proxy.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use kite_harness::{assert_has, host_of};
 use kite_plugin_host::Dialect;
-use kite_standins::model::Provider;
+use kite_standins::model::{Provider, Reply};
 use kite_standins::{Discord, Telegram, discord, png, telegram};
 use serde_json::json;
 
@@ -117,5 +118,21 @@ impl Bots {
         assert_has(&discord.sent().next().await.text, "look");
         stage.wait_for_picture(3, 1).await;
         stage.wait_for_picture(4, 1).await;
+
+        let send_chart = |peer: &str| {
+            let workspace = stage.kite.path(&format!("workspace/main/people/{peer}"));
+            fs::write(workspace.join("chart.png"), png(5, 1)).unwrap();
+            stage
+                .kite
+                .model
+                .answer_next(Reply::calls([("message", json!({ "media": "chart.png" }))]));
+        };
+        send_chart("alice");
+        telegram.receive(telegram::Incoming::private(&alice, "and yours?"));
+        telegram.sent().find(|sent| !sent.uploads.is_empty()).await;
+        stage.kite.wait_until_idle().await;
+        send_chart("bob");
+        discord.receive(discord::Incoming::new(&discord.dm(&bob), &bob, "and yours?"));
+        discord.sent().find(|sent| !sent.uploads.is_empty()).await;
     }
 }
