@@ -41,7 +41,7 @@ pub async fn run(subject: &Subject) -> Outcome {
             block["kite"] = options;
             kite.write(BRIDGE_CONFIG, json!({ "channels": { id: block } }));
             kite.start().await;
-            eventually(async || channel_level(&kite, has_dialled()).await).await
+            eventually(async || channel_level(&kite, has_dialled).await).await
         }
         Kind::Tools(id) => {
             let block = json!({ "enabled": true, "config": subject.settings, "kite": options });
@@ -71,8 +71,9 @@ async fn install(kite: &Kite, subject: &Subject) -> Package {
     Package::read(&folder).unwrap().unwrap()
 }
 
-async fn channel_level(kite: &Kite, has_dialled: bool) -> Result<(Level, Value), Value> {
+async fn channel_level(kite: &Kite, has_dialled: impl Fn() -> bool) -> Result<(Level, Value), Value> {
     let account = kite.status().await["channels"][0].take();
+    let has_dialled = has_dialled();
     let detail = account["detail"].as_str().unwrap_or_default();
     // Only a plugin that has loaded can say what its account lacks.
     let lacks = ["not logged in", "the plugin says", "check the network"];

@@ -73,7 +73,8 @@ function read(context: Context, channel: Channel): Inbound {
   const text = (BodyForAgent ?? RawBody ?? Body ?? "").replace(PLACEHOLDER, "");
   // Some plugins pass a press on as a message whose text is the button's data.
   const pressed = labelIn(text);
-  const direct = context.ChatType === "direct" || context.ChatType === "dm";
+  const kind = context.ChatType ?? (/(^|:)(group|channel):/.test(context.From ?? "") ? "group" : "direct");
+  const direct = kind === "direct" || kind === "dm";
   return {
     channel: channel.parts.channel,
     account: channel.accountOf(context.AccountId),
@@ -83,7 +84,7 @@ function read(context: Context, channel: Channel): Inbound {
     from_bot: context.SenderIsBot === true || context.SenderIsSelf === true,
     direct,
     chat: id(context.ChatId),
-    address: id(context.OriginatingTo ?? context.To),
+    address: id(context.OriginatingTo ?? context.To ?? context.From),
     parent: id(context.ThreadParentId),
     thread: id(context.MessageThreadId),
     space: id(context.GroupSpace),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kite_clawdbot_channels::{Offer, is_kites};
 use kite_home::{Document, Home, Step, Variables, edit_json, read_text};
-use kite_plugin_host::Package;
+use kite_plugin_host::{Package, Schema};
 use kite_protocol::ChannelId;
 use serde_json::{Map, Value};
 
@@ -46,7 +46,8 @@ impl Form {
         // Older plugins describe their channel's block as if it were their own settings.
         let schemas =
             [declared.get("schema"), offer.schema.as_ref(), package.config_schema.as_ref()];
-        let schema = schemas.into_iter().flatten().find(|it| properties(it).next().is_some());
+        let mut schemas = schemas.into_iter().flatten().cloned().map(Schema::as_one_object);
+        let schema = schemas.find(|it| properties(it).next().is_some());
         let hints = [declared.get("uiHints"), offer.ui_hints.as_ref(), manifest.get("uiHints")];
         let hints =
             hints.into_iter().flatten().find(|it| it.as_object().is_some_and(|it| !it.is_empty()));
@@ -55,7 +56,7 @@ impl Form {
             own["openclaw"]["channel"]["setup"]["fields"].as_array().map_or(&[][..], Vec::as_slice);
 
         let mut fields =
-            fields(schema.unwrap_or(&Value::Null), hints.unwrap_or(&Value::Null), wizard);
+            fields(&schema.unwrap_or_default(), hints.unwrap_or(&Value::Null), wizard);
         let as_list = Value::Array(Vec::new());
         fields.retain(|field| !is_kites(&field.key, &as_list, package.maker().is_some(), home, id));
         Self::new(name, fields, home.channel_config(), &["channels", name], offer.logs_in)

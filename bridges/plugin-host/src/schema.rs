@@ -15,12 +15,29 @@ pub struct Schema(Option<(Value, Validator)>);
 
 impl Schema {
     pub fn new(schema: Option<Value>) -> Self {
-        Self(schema.and_then(|schema| {
+        Self(schema.map(Self::as_one_object).and_then(|schema| {
             let validator = jsonschema::validator_for(&schema)
                 .inspect_err(|error| tracing::warn!("a plugin's schema is unusable: {error}"))
                 .ok()?;
             Some((schema, validator))
         }))
+    }
+
+    /// A schema that is a choice of shapes, as the first with the keys of all. Keys are checked a few
+    /// at a time, and those alone may fit no shape.
+    pub fn as_one_object(mut schema: Value) -> Value {
+        let shapes = ["anyOf", "oneOf"].into_iter().find_map(|key| schema.get(key)?.as_array());
+        let Some(shapes @ [first, ..]) = shapes.filter(|_| schema.get("properties").is_none()).map(Vec::as_slice) else {
+            return schema;
+        };
+        let keys = shapes.iter().rev().flat_map(properties).map(|(key, it)| (key.clone(), it.clone()));
+        let mut merged = first.as_object().cloned().unwrap_or_default();
+        merged.insert("properties".into(), keys.collect());
+        if let Some(rest) = schema.as_object_mut() {
+            rest.retain(|key, _| key != "anyOf" && key != "oneOf");
+            rest.extend(merged);
+        }
+        schema
     }
 
     /// Finds the first fault that is not a missing key. For an unknown key, `advise` may know the
@@ -120,4 +137,23 @@ fn suggest(key: &str, known: Vec<&str>, object: &Value, root: &Value) -> String 
 
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_choice_of_shapes_takes_the_keys_of_each_and_no_others() {
+        let shape = |key: &str| {
+            json!({ "properties": { key: { "type": "string" } }, "required": [key], "additionalProperties": false })
+        };
+        let schema = Schema::new(Some(json!({ "anyOf": [shape("token"), shape("accounts")] })));
+        assert!(schema.takes("token", &"x".into()) && schema.takes("accounts", &"x".into()));
+        assert!(schema.check(&Map::new(), |_, _| None).is_ok());
+        let slip = schema.check(&Map::from_iter([("tokn".into(), "x".into())]), |_, _| None);
+        assert!(slip.err().unwrap().message.contains("did you mean `token`?"));
+    }
 }

@@ -14,10 +14,14 @@ const GROUP_MAPS: [&str; 5] = ["groups", "guilds", "channels", "rooms", "teams"]
 /// The plugins that keep their gates within these keys of their block, and do not say so.
 const NESTED: [(&str, &[&str]); 1] = [("@mocrane/wecom", &["bot", "agent"])];
 
+/// The official plugins that could not tell Kite whether a message is a mention.
+const SILENT_ON_MENTIONS: [&str; 1] = ["@openclaw/twitch"];
+
 /// Gates that a plugin may well have even if its schema is silent.
 fn usual() -> Block {
     block(json!({
-        "dmPolicy": "open", "allowFrom": ["*"], "groupPolicy": "open", "requireMention": false,
+        "dmPolicy": "open", "allowFrom": ["*"], "groupPolicy": "open", "requireMention": true,
+        "enabled": true,
         "dm": { "policy": "open", "allowFrom": ["*"] },
     }))
 }
@@ -47,7 +51,10 @@ pub fn open(mut settings: Block, plugin: &Plugin) -> Block {
     let usual = usual().into_iter().filter(|(key, value)| !plugin.is_strict || takes(key, value));
     let particular = particular().into_iter().filter(|(key, value)| takes(key, value));
     merge(&mut settings, usual.chain(particular).collect());
-    open_groups(&mut settings, plugin);
+    // A plugin that does not say what is a mention must pass on nothing else.
+    if plugin.code.official && !SILENT_ON_MENTIONS.contains(&plugin.code.name.as_str()) {
+        hear_whole_groups(&mut settings, plugin);
+    }
 
     let nested = NESTED.iter().filter(|(package, _)| *package == plugin.code.name);
     for key in nested.flat_map(|(_, keys)| *keys) {
@@ -58,14 +65,14 @@ pub fn open(mut settings: Block, plugin: &Plugin) -> Block {
     settings
 }
 
-fn open_groups(settings: &mut Block, plugin: &Plugin) {
+fn hear_whole_groups(settings: &mut Block, plugin: &Plugin) {
+    let is_open = settings.get_mut("requireMention").map(|gate| *gate = false.into()).is_some();
     let takes = |map: &str, key: &str, value: &Value| {
         plugin.schema.takes(map, &json!({ "*": { key: value } }))
     };
     let mut maps = GROUP_MAPS.into_iter().filter(|map| takes(map, "requireMention", &false.into()));
     let written = maps.clone().find(|map| settings.contains_key(*map));
-    let is_needed = !plugin.schema.takes("requireMention", &false.into());
-    let Some(map) = written.or_else(|| maps.next().filter(|_| is_needed)) else { return };
+    let Some(map) = written.or_else(|| maps.next().filter(|_| !is_open)) else { return };
 
     let mut gates = block(json!({ "requireMention": false, "reactionNotifications": "off" }));
     gates.retain(|key, value| takes(map, key, value));
