@@ -71,7 +71,10 @@ async fn install(kite: &Kite, subject: &Subject) -> Package {
     Package::read(&folder).unwrap().unwrap()
 }
 
-async fn channel_level(kite: &Kite, has_dialled: impl Fn() -> bool) -> Result<(Level, Value), Value> {
+async fn channel_level(
+    kite: &Kite,
+    has_dialled: impl Fn() -> bool,
+) -> Result<(Level, Value), Value> {
     let account = kite.status().await["channels"][0].take();
     let has_dialled = has_dialled();
     let detail = account["detail"].as_str().unwrap_or_default();

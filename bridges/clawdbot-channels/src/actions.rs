@@ -7,11 +7,8 @@ use kite_sdk::Router;
 use serde_json::Value;
 
 use crate::outbound::Outbound;
+use crate::platform::takes_uploads;
 use crate::wire::{AccountRef, AskAbilities, Place, RunAction, ShowTyping};
-
-/// Their platforms take only a public address, though the plugins claim to send files. Some would
-/// post the file's path as text.
-const SEND_ONLY_LINKS: [&str; 6] = ["irc", "line", "nextcloud-talk", "tlon", "twitch", "zalo"];
 
 impl Outbound {
     /// What the kernel asks of a channel.
@@ -27,7 +24,7 @@ impl Outbound {
     async fn abilities(self, asked: GetAbilities) -> Result<Abilities, RpcError> {
         let of = account(asked.channel, asked.account);
         let mut can = self.route(&of).await?.node.call(&AskAbilities(of.clone())).await?;
-        can.files &= !SEND_ONLY_LINKS.contains(&of.channel.as_str());
+        can.files &= takes_uploads(&of.channel);
         can.actions.retain(|action| works_in_kite(&of.channel, action));
         Ok(can)
     }

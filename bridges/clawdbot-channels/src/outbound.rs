@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use crate::board::Board;
 use crate::config::AccountPlan;
 use crate::parts::parts;
-use crate::platform::Platform;
+use crate::platform::{Platform, replies_open_threads};
 use crate::split::Limit;
 use crate::wire::{AccountRef, Failure, Offer, Place, SendPart};
 
@@ -25,8 +25,6 @@ use crate::wire::{AccountRef, Failure, Offer, Place, SendPart};
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// Telegram's plugin holds a send for up to a second, to keep to the chat's pace.
 const LAST_SENDS_TIME: Duration = Duration::from_millis(1500);
-/// There a reply opens a thread, which is another session, and none can be made within a thread.
-const REPLIES_OPEN_THREADS: [&str; 2] = ["mattermost", "slack"];
 
 /// The account, the reply's id, and how many of its parts were sent before.
 type Part = (AccountRef, String, u32);
@@ -111,8 +109,8 @@ impl Route {
         let Some(part) = unsent.next() else { return Ok(Delivered::default()) };
 
         let Deliver { to: chat, address, thread, reply_to, answers, .. } = reply;
-        let is_unwanted = REPLIES_OPEN_THREADS.contains(&from.channel.as_str())
-            && (reply_to == answers || thread.is_some());
+        let is_unwanted =
+            replies_open_threads(&from.channel) && (reply_to == answers || thread.is_some());
         let reply_to = reply_to.filter(|_| reply.parts_sent == 0 && !is_unwanted);
         let place =
             Place { from, direct: reply.chat_type == ChatType::Direct, chat, address, thread };

@@ -77,6 +77,17 @@ impl Platform {
     }
 }
 
+/// The others take only a public address, though their plugins claim to send files. Some would post
+/// the file's path as text.
+pub fn takes_uploads(channel: &ChannelId) -> bool {
+    !matches!(channel.as_str(), "irc" | "line" | "nextcloud-talk" | "tlon" | "twitch" | "zalo")
+}
+
+/// A thread is another session, and no reply can be made within one.
+pub fn replies_open_threads(channel: &ChannelId) -> bool {
+    matches!(channel.as_str(), "mattermost" | "slack")
+}
+
 /// The address that adds a Discord bot to a server. A token begins with its bot's id, in base64.
 pub fn discord_invite_url(token: &str) -> Option<String> {
     let (id, _) = token.trim().trim_start_matches("Bot ").split_once('.')?;

@@ -55,8 +55,7 @@ impl Form {
         let wizard =
             own["openclaw"]["channel"]["setup"]["fields"].as_array().map_or(&[][..], Vec::as_slice);
 
-        let mut fields =
-            fields(&schema.unwrap_or_default(), hints.unwrap_or(&Value::Null), wizard);
+        let mut fields = fields(&schema.unwrap_or_default(), hints.unwrap_or(&Value::Null), wizard);
         let as_list = Value::Array(Vec::new());
         fields.retain(|field| !is_kites(&field.key, &as_list, package.maker().is_some(), home, id));
         Self::new(name, fields, home.channel_config(), &["channels", name], offer.logs_in)

@@ -27,10 +27,13 @@ impl Schema {
     /// at a time, and those alone may fit no shape.
     pub fn as_one_object(mut schema: Value) -> Value {
         let shapes = ["anyOf", "oneOf"].into_iter().find_map(|key| schema.get(key)?.as_array());
-        let Some(shapes @ [first, ..]) = shapes.filter(|_| schema.get("properties").is_none()).map(Vec::as_slice) else {
+        let Some(shapes @ [first, ..]) =
+            shapes.filter(|_| schema.get("properties").is_none()).map(Vec::as_slice)
+        else {
             return schema;
         };
-        let keys = shapes.iter().rev().flat_map(properties).map(|(key, it)| (key.clone(), it.clone()));
+        let keys =
+            shapes.iter().rev().flat_map(properties).map(|(key, it)| (key.clone(), it.clone()));
         let mut merged = first.as_object().cloned().unwrap_or_default();
         merged.insert("properties".into(), keys.collect());
         if let Some(rest) = schema.as_object_mut() {
@@ -147,9 +150,7 @@ mod tests {
 
     #[test]
     fn a_choice_of_shapes_takes_the_keys_of_each_and_no_others() {
-        let shape = |key: &str| {
-            json!({ "properties": { key: { "type": "string" } }, "required": [key], "additionalProperties": false })
-        };
+        let shape = |key: &str| json!({ "properties": { key: { "type": "string" } }, "required": [key], "additionalProperties": false });
         let schema = Schema::new(Some(json!({ "anyOf": [shape("token"), shape("accounts")] })));
         assert!(schema.takes("token", &"x".into()) && schema.takes("accounts", &"x".into()));
         assert!(schema.check(&Map::new(), |_, _| None).is_ok());
