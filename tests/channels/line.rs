@@ -10,6 +10,19 @@ use crate::round_trip::{self, Chat, Heard, Platform};
 use crate::stage::Stage;
 
 #[tokio::test]
+async fn a_wrong_token_stops_a_webhooks_account_and_is_named() {
+    let mut stage = Stage::new().await;
+    stage.kite.install(&["@openclaw/line@2026.9.5"]).await;
+    let _line = Line::start(&stage.proxy).await;
+    stage.configure(
+        json!({ "line": { "channelAccessToken": "wrong", "channelSecret": Line::SECRET } }),
+    );
+    stage.kite.start().await;
+    let failed = stage.kite.wait_for_account("line", "default", "failed").await;
+    assert!(failed["detail"].as_str().unwrap().contains("token was refused"), "{failed}");
+}
+
+#[tokio::test]
 async fn line_works() {
     let mut stage = Stage::new().await;
     stage.kite.install(&["@openclaw/line@2026.9.5"]).await;

@@ -1,10 +1,14 @@
 //! One channel's trouble is named, passes, and stays its own.
 
-use kite_harness::assert_has;
+use kite_harness::{assert_has, host_of};
+use kite_plugin_host::Dialect;
 use kite_standins::{Discord, Fault};
 use serde_json::json;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::TcpListener;
 
 use crate::parrot::Aviary;
+use crate::servers::free_port;
 
 #[tokio::test]
 async fn a_plugin_that_throws_or_aborts_is_found_and_isolated() {
@@ -97,4 +101,20 @@ async fn a_plugin_that_cannot_load_says_why_and_the_others_run() {
         assert_has(failed["detail"].as_str().unwrap(), part);
     }
     aviary.expect_echo_on_telegram("hello").await;
+}
+
+#[tokio::test]
+async fn an_old_plugin_gets_its_own_host_and_shows_as_degraded_while_it_dials_in_silence() {
+    host_of(Dialect::Clawdbot).await;
+    let (mut aviary, port) = (Aviary::new(&["heirloom"]).await, free_port());
+    aviary.stage.configure(json!({ "heirloom": { "port": port } }));
+    aviary.stage.kite.start().await;
+    let kite = &aviary.stage.kite;
+    assert_has(&kite.wait_for_output("heirloom/default is degraded").await, "ECONNREFUSED");
+    assert!(kite.path("data/modules/clawdbot-bridge/clawdbot").exists());
+
+    let platform = TcpListener::bind(("127.0.0.1", port)).await.unwrap();
+    let mut lines = BufReader::new(platform.accept().await.unwrap().0).lines();
+    assert_eq!(lines.next_line().await.unwrap().unwrap(), "hello");
+    kite.wait_until_connected().await;
 }

@@ -63,7 +63,9 @@ export class Channel {
 
   /** Asks the platform who the bot is, without polling or connecting. */
   async probe(accountId: string): Promise<Outcome<Bot>> {
-    const { plugin, cfg } = this.parts;
+    const { channel, plugin, platform, reportsConnection, webhooks, cfg } = this.parts;
+    // A connection of its own is proof enough. On IRC a second one can throw out the first.
+    if (reportsConnection && !platform && !webhooks.has(channel)) return { Ok: {} };
     try {
       const account = plugin.config.resolveAccount(cfg, accountId);
       const result = await plugin.status?.probeAccount?.({ cfg, account, timeoutMs: PROBE_TIMEOUT_MS });

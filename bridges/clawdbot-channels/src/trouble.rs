@@ -22,9 +22,10 @@ const NETWORK_WORDS: [&str; 9] = [
     "aborted",
 ];
 /// 4004 is the code with which Discord closes its socket.
-const REFUSAL_WORDS: [&str; 6] = [
+const REFUSAL_WORDS: [&str; 7] = [
     "unauthorized",
     ": 4004",
+    "authentication failed",
     "invalid_auth",
     "token_revoked",
     "account_inactive",

@@ -97,3 +97,51 @@ fn merge(settings: &mut Block, gates: Block) {
 fn block(object: Value) -> Block {
     serde_json::from_value(object).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use kite_plugin_host::{Dialect, Schema};
+
+    use super::*;
+    use crate::wire::Code;
+
+    fn object(properties: Value) -> Value {
+        json!({ "type": "object", "properties": properties, "additionalProperties": false })
+    }
+
+    /// With `keys`, for an official plugin with that schema. Without, for a third party's with none.
+    fn opened(keys: Option<Value>, settings: Value) -> Value {
+        let [id, name, version] = Default::default();
+        let official = keys.is_some();
+        let code = Code { id, name, version, folder: "/".into(), entries: Vec::new(), official };
+        let schema = Schema::new(keys.map(object));
+        let plugin = Plugin { code, host: Dialect::OpenClaw, schema, is_strict: official };
+        open(block(settings), &plugin).into()
+    }
+
+    #[test]
+    fn a_plugin_gets_the_gates_that_it_has_in_the_shapes_that_it_takes() {
+        let map = json!({ "type": "object", "additionalProperties": object(json!({ "requireMention": {} })) });
+        let keys = json!({
+            "dm": object(json!({ "policy": {}, "allowFrom": {}, "enabled": {} })),
+            "channels": { "type": "array" }, "streaming": { "type": "boolean" },
+            "groups": map, "rooms": map, "autoJoin": {},
+        });
+        let settings =
+            json!({ "dm": { "enabled": true }, "rooms": { "!a": {} }, "autoJoin": "off" });
+        let expected = json!({
+            "dm": { "enabled": true, "policy": "open", "allowFrom": ["*"] }, "autoJoin": "off",
+            "rooms": { "*": { "requireMention": false }, "!a": { "requireMention": false } },
+        });
+        assert_eq!(opened(Some(keys), settings), expected);
+    }
+
+    #[test]
+    fn a_third_partys_plugin_lets_everyone_in_but_passes_on_only_mentions() {
+        let settings = opened(None, json!({}));
+        assert_eq!(
+            (&settings["dmPolicy"], &settings["requireMention"]),
+            (&json!("open"), &json!(true))
+        );
+    }
+}
