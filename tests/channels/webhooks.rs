@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::path::Path;
 
-use kite_harness::{BRIDGE_CONFIG, assert_has};
+use kite_harness::{BRIDGE_CONFIG, assert_has, question};
 use serde_json::json;
 
 use crate::parrot::Aviary;
@@ -54,4 +54,24 @@ async fn a_plugin_that_sends_the_files_which_a_reply_names_cannot_read_private_o
     for path in private {
         assert_eq!(fetch(&path).await, "EACCES", "{}", path.display());
     }
+}
+
+#[tokio::test]
+async fn a_message_that_waits_for_its_answer_takes_nobody_elses() {
+    let mut aviary = Aviary::new(&["parrot"]).await;
+    aviary.stage.configure(json!({ "parrot": {} }));
+    aviary.stage.kite.add_peer("parrot:rita", "rita", "member").await;
+    aviary.stage.start().await;
+    let kite = &aviary.stage.kite;
+    aviary.post("/parrot", json!({ "sender": "rita", "text": "hello" }).to_string()).await;
+
+    let slow = kite.model.hold(|request| question(request) == "think");
+    let write_to_rita = async {
+        slow.held().next().await;
+        let letter = json!({ "channel": "parrot", "account": "default", "to": "rita", "content": "private" });
+        kite.call("channel.send", letter).await;
+        kite.wait_for_status(|status| status["outbox"] == 0).await;
+        slow.release();
+    };
+    assert_eq!(tokio::join!(aviary.tell_parrot("think"), write_to_rita).0, "echo: think");
 }

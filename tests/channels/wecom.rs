@@ -56,6 +56,23 @@ async fn it_works_on_clawdbot_too() {
     stage.assert_nothing_escaped();
 }
 
+/// This one is in TypeScript, imports the SDK by its old name, and keeps its gates under `bot`.
+#[tokio::test]
+async fn mocranes_works_too() {
+    let mut stage = Stage::new().await;
+    stage.kite.install(&["@mocrane/wecom@2026.3.24"]).await;
+    let bot = json!({ "token": WeCom::TOKEN, "encodingAESKey": WeCom::AES_KEY });
+    stage.configure(json!({ "wecom": { "bot": bot } }));
+    stage.kite.add_peer("wecom:alice", "alice", "owner").await;
+    stage.start().await;
+    let wecom = WeCom::at(&format!("{}/bot", stage.webhook("wecom").await));
+    let company = Company { wecom, heard: Heard::new() };
+    round_trip::the_owner_is_answered_in_private(&company).await;
+    round_trip::a_stranger_gets_a_code(&company).await;
+    assert!(company.ask(Chat::Owner, "/new").await.contains("new conversation"));
+    stage.assert_nothing_escaped();
+}
+
 async fn slow_answers_go_to_their_own_messages(stage: &Stage, wecom: &WeCom) {
     let slow = stage.kite.model.hold(|request| question(request) == "slow");
     let in_group = Incoming::group("general", "alice", format!("{} quick", WeCom::MENTION));

@@ -27,11 +27,9 @@ export class Held {
   }
 
   /** Returns whether a message that waits in this chat took the reply. */
-  async answer({ account, address, thread, answers }: Outbound, payload: object): Promise<boolean> {
-    const here = [...this.#holds].filter(
-      ({ message }) => message.account === account && message.address === address && message.thread === (thread ?? undefined),
-    );
-    const hold = here.find(({ message }) => message.message_id === answers) ?? here[0];
+  async answer(reply: Outbound, payload: object): Promise<boolean> {
+    const here = [...this.#holds].filter(({ message }) => isSameChat(message, reply));
+    const hold = here.find(({ message }) => message.message_id === reply.answers) ?? here[0];
     if (!hold) return false;
 
     const failures = () => hold.replies.getFailedCounts?.().final;
@@ -42,4 +40,12 @@ export class Held {
     hold.sent += 1;
     return true;
   }
+}
+
+/** An address alone does not tell: a plugin may give the bot's own for every chat. */
+function isSameChat(message: Inbound, reply: Outbound): boolean {
+  const isSamePlace = message.direct
+    ? message.sender === reply.chat
+    : message.address === reply.address && [message.chat ?? reply.chat, message.parent].includes(reply.chat);
+  return isSamePlace && message.direct === reply.direct && message.account === reply.account && message.thread === (reply.thread ?? undefined);
 }
