@@ -42,4 +42,8 @@ async fn a_channel_is_added_and_set_up_in_the_terminal_while_the_rest_runs_on() 
     assert_has(&kite.read(".env"), "IRC_PASSWORD='open sesame'");
     assert!(!shown.contains("sesame") && !shown.contains("Policy"), "{shown}");
     assert_eq!(pids().await, before);
+
+    kite.run(&["remove", "irc"]).await;
+    kite.wait_for_account("irc", "default", "stopped").await;
+    assert_has(&kite.read(BRIDGE_CONFIG), "#help");
 }

@@ -44,7 +44,7 @@ pub use crate::inspect::{Inspected, inspect};
 pub use crate::login::{RetryAccount, log_in};
 use crate::outbound::Outbound;
 pub use crate::platform::discord_invite_url;
-pub use crate::setup::{FIRST_CONFIG, check, configured_channels, create_folder};
+pub use crate::setup::{FIRST_CONFIG, check, configured_channels, create_folder, switch_channel};
 use crate::webhooks::Webhooks;
 pub use crate::wire::{AccountRef, Offer};
 

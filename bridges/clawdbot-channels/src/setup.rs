@@ -1,4 +1,4 @@
-//! What `kite setup` needs of the bridge.
+//! What `kite setup`, `add` and `remove` need of the bridge.
 
 use std::time::Duration;
 
@@ -37,6 +37,11 @@ pub fn create_folder(home: &Home) -> Result<(), FileError> {
 /// The channels that `config.json` names, sound or not.
 pub fn configured_channels(home: &Home) -> Result<Vec<ChannelId>, FileError> {
     Ok(Config::load(home)?.channels)
+}
+
+/// Keeps a channel's block, and has it run or not.
+pub fn switch_channel(home: &Home, channel: &ChannelId, on: bool) -> Result<(), FileError> {
+    Config::load(home)?.switch(channel, on)
 }
 
 /// Asks Telegram and Discord about each of their bots, without polling or connecting, so Kite may be

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use kite_clawdbot_channels::switch_channel;
 use kite_clawdbot_skills::install;
 use kite_home::Home;
 use kite_plugin_host::{Host, Package, Project};
 use serde_json::Value;
+
+use crate::comes_with_kite;
 
 /// Uninstalls the package that has this name or plugin id, or switches off a bundled plugin. Its
 /// settings and its data stay. Returns its id, or `None` if nothing has that name.
@@ -18,6 +21,11 @@ pub async fn remove(home: &Home, host: &Host, name: &str) -> Result<Option<Strin
         let plugin = plugins_in(&folder).find(|it| it.id == name || it.name == name);
         let package = plugin.as_ref().map_or(name, |plugin| &plugin.name);
         if project.packages()?.contains_key(package) {
+            // Left on, such a block would fail, or pass to Clawdbot's plugin of that name.
+            let channels = plugin.iter().flat_map(|plugin| plugin.channels.keys());
+            for channel in channels.filter(|channel| !comes_with_kite(channel)) {
+                switch_channel(home, &channel.parse()?, false)?;
+            }
             project.uninstall(package).await?;
             id = plugin.map_or(id, |plugin| plugin.id);
             changed = true;

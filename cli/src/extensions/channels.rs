@@ -13,7 +13,11 @@ use super::{PATIENCE, questions};
 use crate::connection::{Connection, POLL_PERIOD, call_launcher};
 use crate::output::{aside, say};
 
-pub async fn report(home: &Home, channels: &[Channel]) -> Result<()> {
+/// Switches them on, as `kite remove` may have left them off, and says how they do.
+pub async fn start(home: &Home, channels: &[Channel]) -> Result<()> {
+    for channel in channels {
+        kite_clawdbot_channels::switch_channel(home, &channel.id, true)?;
+    }
     let is_running = Lock::holder(&home.launcher_lock()).is_some();
     // The bridge would follow by itself, but until then its accounts show how the old plugin did.
     if is_running && channels.iter().any(|channel| channel.had_block) {

@@ -53,7 +53,7 @@ async fn add_plugin(home: &Home, spec: &str) -> Result<()> {
             questions::spell_out(home, &form);
         }
     }
-    channels::report(home, &channels).await
+    channels::start(home, &channels).await
 }
 
 fn describe(home: &Home, plugin: &PluginStatus) {

@@ -15,6 +15,7 @@ use crate::plugins::Plugin;
 use crate::wire::AccountRef;
 
 pub const ACCOUNTS: &str = "accounts";
+pub const ENABLED: &str = "enabled";
 const KITE: &str = "kite";
 const TOKEN_FILE: &str = "tokenFile";
 
@@ -78,6 +79,10 @@ impl<'a> Section<'a> {
             || !self.config.document.keys(&self.path(&[ACCOUNTS])).is_empty()
     }
 
+    pub fn is_off(&self) -> bool {
+        self.read::<Value>(&[ENABLED]).is_ok_and(|enabled| enabled == false)
+    }
+
     pub fn options(&self) -> Result<ChannelOptions, FileError> {
         object_keys(&self.config.document, &self.at)?;
         object_keys(&self.config.document, &self.path(&[ACCOUNTS]))?;
@@ -109,10 +114,7 @@ impl<'a> Section<'a> {
         }
         self.add(&mut settings, &within, plugin, |_| true)?;
 
-        if [&shared.block, &settings.block]
-            .iter()
-            .any(|it| it.get("enabled") == Some(&false.into()))
-        {
+        if settings.block.get(ENABLED) == Some(&false.into()) {
             return Ok(None);
         }
         settings.agent = self.agent(name)?;

@@ -61,6 +61,16 @@ impl Config {
         Watched::new(files, move || Self::load(&home))
     }
 
+    /// Switches a channel's block on or off in the file, if there is one.
+    pub fn switch(&self, channel: &ChannelId, on: bool) -> Result<(), FileError> {
+        if !self.channels.contains(channel) || channel::Section::new(self, channel).is_off() != on {
+            return Ok(());
+        }
+        kite_home::edit_json(&self.home.channel_config(), |root| {
+            root.object(CHANNELS).object(channel.as_str()).set(channel::ENABLED, on.into());
+        })
+    }
+
     /// Every account that the file names, sound or not.
     pub fn accounts(&self) -> Vec<AccountRef> {
         self.channels.iter().flat_map(|id| channel::Section::new(self, id).accounts()).collect()

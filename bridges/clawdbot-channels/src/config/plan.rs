@@ -84,6 +84,11 @@ impl Plan {
         id: &ChannelId,
         plugins: &Plugins,
     ) -> Result<Option<(ChannelPlan, Dialect, ChannelOptions)>, FileError> {
+        // Its plugin may be gone, and no host should be fetched to find another.
+        if section.is_off() {
+            self.disabled.extend(section.accounts());
+            return Ok(None);
+        }
         let platform = Platform::of(id);
         let options = section.options()?;
         let plugin = match plugins.find(id, &options) {
