@@ -1,6 +1,6 @@
 //! `kite add` with a real channel plugin. This needs the npm registry.
 
-use kite_harness::{BRIDGE_CONFIG, Kite, Terminal, assert_has};
+use kite_harness::{BRIDGE_CONFIG, Kite, Output, Terminal, assert_has};
 use serde_json::Value;
 
 use crate::servers::Server;
@@ -15,9 +15,12 @@ async fn a_channel_is_added_and_set_up_in_the_terminal_while_the_rest_runs_on() 
     let before = pids().await;
 
     // The test's own environment names the registry.
-    let mut add = kite.command(&["add", "@openclaw/irc@2026.9.5"]);
-    add.envs(std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("KITE_")));
-    let mut terminal = Terminal::run(add);
+    let online = |arguments: &[&str]| {
+        let mut command = kite.command(arguments);
+        command.envs(std::env::vars_os().filter(|it| !it.0.to_string_lossy().starts_with("KITE_")));
+        command
+    };
+    let mut terminal = Terminal::run(online(&["add", "@openclaw/irc@2026.9.5"]));
     let answers = [
         ("host:", "127.0.0.1"),
         ("port:", "70000"),
@@ -43,7 +46,7 @@ async fn a_channel_is_added_and_set_up_in_the_terminal_while_the_rest_runs_on() 
     assert!(!shown.contains("sesame") && !shown.contains("Policy"), "{shown}");
     assert_eq!(pids().await, before);
 
-    kite.run(&["remove", "irc"]).await;
+    Output::of(online(&["remove", "irc"]), "").await.success();
     kite.wait_for_account("irc", "default", "stopped").await;
     assert_has(&kite.read(BRIDGE_CONFIG), "#help");
 }
