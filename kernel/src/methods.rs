@@ -16,6 +16,7 @@ pub fn stored(method: &str, params: Option<&RawValue>) -> Option<Result<Job, Rpc
         .or_else(|| call.to(|work, it| work.awaits_answer(it)))
         .or_else(|| call.to(|work, it| work.list_peers(it)))
         .or_else(|| call.to(|work, it| work.get_peer(it)))
+        .or_else(|| call.to(|work, it| work.get_owners(it)))
         .or_else(|| call.to(|work, it| work.add_peer(it)))
         .or_else(|| call.to(|work, it| work.approve(it)))
         .or_else(|| call.to(|work, it| work.block(it)))

@@ -1,7 +1,8 @@
 //! The `identity.*` methods that list and change peers.
 
 use kite_protocol::identity::{
-    AddPeer, Approve, Block, GetPeer, Link, ListPeers, Peer, PeerStatus, Peers, SetRole, Unlink,
+    AddPeer, Approve, Block, GetOwners, GetPeer, Link, ListPeers, Peer, PeerStatus, Peers, SetRole,
+    Unlink,
 };
 use kite_protocol::{Account, PeerId, Role, RpcError};
 
@@ -17,6 +18,13 @@ impl Work<'_> {
 
     pub fn get_peer(&self, request: GetPeer) -> Result<Peer> {
         self.resolve(&request.peer)
+    }
+
+    /// Until Kite has an owner, the terminal's built-in one counts.
+    pub fn get_owners(&self, GetOwners { agent }: GetOwners) -> Result<Vec<PeerId>> {
+        let (mut owners, terminal) = (self.owners_of(&agent)?, self.terminal_owner()?);
+        owners.extend((!owners.contains(&terminal)).then_some(terminal));
+        Ok(owners)
     }
 
     /// With the id of a peer that exists, the account joins that peer.

@@ -93,7 +93,7 @@ impl Work<'_> {
     }
 
     /// Kite's owners, and the agent's own.
-    fn owners_of(&self, agent: &AgentId) -> Result<Vec<PeerId>> {
+    pub fn owners_of(&self, agent: &AgentId) -> Result<Vec<PeerId>> {
         let mut owners = self.tx.owners()?;
         for id in self.gate.profile(agent).iter().flat_map(|profile| &profile.owners) {
             let is_approved =

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ModuleId, request};
@@ -14,7 +15,7 @@ pub const DATA_VARIABLE: &str = "KITE_MODULE_DATA";
 pub const PREFERRED_PORT_VARIABLE: &str = "KITE_PREFERRED_PORT";
 
 /// A bearer token. It prints as a mask, so that it cannot reach a log by accident.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Token(pub String);
 
 impl Token {
@@ -45,7 +46,7 @@ impl std::fmt::Debug for Token {
 }
 
 /// All that a connection needs, and the first line on a module's stdin.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Credentials {
     pub token: Token,
     pub kernel_port: u16,

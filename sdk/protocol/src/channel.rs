@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::media::Media;
@@ -43,7 +44,7 @@ pub const COMMANDS: [Command; 10] = {
     ]
 };
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChatType {
     #[default]
@@ -51,7 +52,7 @@ pub enum ChatType {
     Group,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Chat {
     /// For a thread, the id of the group that it is in.
     pub id: PlatformId,
@@ -78,7 +79,7 @@ impl Chat {
 }
 
 /// A message from a platform. Publishing it is answered once it is on disk.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MessageReceived {
     pub channel: ChannelId,
     /// Which bot heard it. Defaults to `default`.
@@ -137,7 +138,7 @@ impl MessageReceived {
 }
 
 /// The kernel drops the quoted words of someone who may not talk in that chat.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Quote {
     pub content: String,
     /// Who wrote them, if the platform says.
@@ -188,7 +189,7 @@ pub struct Typing {
 event!(Typing, "channel.typing");
 
 /// Queues a message, for a session or else for `channel` and `to`. Answered once it is on disk.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueueSend {
     pub session_id: Option<SessionId>,
@@ -222,13 +223,13 @@ pub fn with_labels(text: &str, buttons: &[String]) -> String {
     buttons.iter().fold(format!("{text}\n"), |text, label| format!("{text}\n• {label}"))
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Queued {
     pub id: String,
 }
 
 /// The kernel's call to a channel module: send the next part of this message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Deliver {
     /// The same in every attempt and for every part.
     pub id: String,
@@ -253,7 +254,7 @@ pub struct Deliver {
 }
 request!(Deliver, "send" => Delivered);
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Delivered {
     pub message_id: Option<PlatformId>,
@@ -262,7 +263,7 @@ pub struct Delivered {
 }
 
 /// The data of a failed `send`. An error without it is retried a few times.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Retry {
     pub retry: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

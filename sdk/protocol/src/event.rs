@@ -1,5 +1,6 @@
 //! Publishing and subscribing.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::rpc::Text;
@@ -33,13 +34,13 @@ pub struct Publish<'a, Data> {
     pub data: Option<Data>,
 }
 
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Published {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub duplicate: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Delivery<'a, Data> {
     #[serde(borrow)]
     pub event_id: Text<'a>,

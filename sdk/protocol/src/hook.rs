@@ -1,5 +1,6 @@
 //! Hooks: modules and plugins that change, stop or follow a step.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -7,7 +8,9 @@ use crate::request;
 use crate::tool::{Claim, Context};
 
 /// Each says who runs it, and what its `data` holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Point {
     /// The agent, in a session's first turn: `{messages}`, which stay at the head of its requests.
@@ -52,7 +55,7 @@ impl std::fmt::Display for Point {
 }
 
 /// An entry under `hooks` in a registration, by point. A list of them is also taken.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HookOffer {
     /// The highest runs first.
@@ -71,7 +74,7 @@ pub type Data = Map<String, Value>;
 pub const CHANGEABLE: [&str; 4] = ["messages", "model_override", "args", "content"];
 
 /// Its result may hold any of [`CHANGEABLE`], or `block: true` with a `reason`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct HookCall {
     pub data: Data,
     /// `None` for a step that is taken for nobody, at which no plugin's hook runs.

@@ -56,6 +56,13 @@ pub struct GetPeer {
 }
 request!(GetPeer, "identity.get" => Peer);
 
+/// Who counts as an owner for this agent: Kite's owners and its profile's, unless they are blocked.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GetOwners {
+    pub agent: AgentId,
+}
+request!(GetOwners, "identity.owners" => Vec<PeerId>);
+
 /// Makes an approved peer of an account.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

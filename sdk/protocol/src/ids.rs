@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 const MAX_NAME_BYTES: usize = 96;
@@ -61,7 +62,8 @@ impl de::Visitor<'_> for TextOrDigits {
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident, $kind:literal, $check:path $(, $known:ident = $text:literal)*) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+        #[schemars(inline)]
         pub struct $name(Arc<str>);
 
         impl $name {

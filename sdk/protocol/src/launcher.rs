@@ -49,6 +49,12 @@ pub struct LauncherStatus {
     pub problems: Vec<String>,
 }
 
+/// Answered once no module is starting or reconnecting, or after five seconds. Events that are
+/// published after that find their subscribers.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Settle {}
+request!(Settle, "settle" => Done);
+
 /// Reads a module's `module.md` anew and starts it, stopping it first if it runs. Answered once it
 /// is ready. With no module, restarts all of Kite, and is answered before that begins.
 #[derive(Debug, Serialize, Deserialize)]

@@ -11,12 +11,14 @@ pub mod hook;
 pub mod identity;
 mod ids;
 pub mod launcher;
+pub mod layout;
 pub mod media;
 pub mod model;
 pub mod oversight;
 pub mod registry;
 pub mod rpc;
 pub mod session;
+pub mod settings;
 pub mod tool;
 
 pub use channel::{AccountStatus, COMMANDS};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
@@ -13,7 +14,7 @@ pub const MAX_FILES: usize = 10;
 const MAX_STEM_BYTES: usize = 80;
 const MAX_EXTENSION_BYTES: usize = 10;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum MediaKind {
     Image,
@@ -55,7 +56,7 @@ impl fmt::Display for MediaKind {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Media {
     /// Absolute, but in a turn or an admitted message it starts from their `workspace`.

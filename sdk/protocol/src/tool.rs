@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -12,7 +13,7 @@ use crate::{AgentId, ChannelId, ModuleId, PeerId, PlatformId, Role, SessionId, e
 
 /// An entry under `tools` in a registration. Its key is the method that the kernel calls, with an
 /// [`Invocation`].
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ToolOffer {
     /// Defaults to the key, which can hold no dot and be used only once.
@@ -41,7 +42,7 @@ pub struct ToolOffer {
 }
 
 /// An entry under `skills` in a registration. To load it, the kernel calls [`LoadSkill`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SkillOffer {
     pub name: String,
     pub description: String,
@@ -78,7 +79,7 @@ pub struct GetSkillEnvironment {
 request!(GetSkillEnvironment, "skill.environment" => std::collections::BTreeMap<String, String>);
 
 /// Whom a caller says that it acts for. Other members are ignored, so a [`Context`] also does.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Claim {
     /// A peer's id, or one of their accounts.
@@ -107,13 +108,13 @@ impl From<&Context> for Claim {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionRef {
     pub id: SessionId,
 }
 
 /// Whom a call is for, and where. The kernel fills in all of it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Context {
     pub peer_identity: PeerId,
     pub agent_identity: AgentId,
@@ -165,7 +166,7 @@ pub struct CallTool {
 request!(CallTool, "tool.call" => Box<RawValue>);
 
 /// What a provider gets, once the gate has let a call through. Its args fit its schema.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Invocation<Args = Box<RawValue>> {
     pub args: Args,
     pub context: Context,
@@ -176,14 +177,14 @@ pub struct Invocation<Args = Box<RawValue>> {
 }
 
 /// The usual result of a tool. A module's may be any JSON.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolOutput {
     pub content: Vec<Part>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub details: Value,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Part {
     Text {
