@@ -7,6 +7,7 @@ mod command;
 mod plugins;
 mod processes;
 mod provider;
+mod registries;
 mod terminal;
 
 use std::collections::BTreeMap;
