@@ -27,8 +27,8 @@ pub async fn run(home: Home) -> Result<()> {
 
     let program = env::current_exe().context("cannot find the kite binary")?;
     let (news, printer) = spawn_printer(home.clone());
-    let built_ins = processes::MANIFESTS.into();
-    let launcher = Launcher { home, program: program.clone(), built_ins, spare_node };
+    let (built_ins, has_work) = (processes::MANIFESTS.into(), |_: &_, _: &_| true);
+    let launcher = Launcher { home, program: program.clone(), built_ins, has_work, spare_node };
     let ending = launcher.run(&lock, move |it| drop(news.try_send(it))).await?;
     let _ = tokio::time::timeout(std::time::Duration::from_millis(200), printer).await;
 

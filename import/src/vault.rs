@@ -1,6 +1,5 @@
 //! Moves secrets out of settings, into variables for `.env`.
 
-use kite_plugin_host::Secrets;
 use serde_json::Value;
 
 use crate::plan::Draft;
@@ -32,7 +31,7 @@ impl Draft<'_> {
             return text.into();
         }
         let is_secret = references.is_indirect(text)
-            || path.last().is_some_and(|key| Secrets::is_name(key))
+            || path.last().is_some_and(|key| kite_home::names_a_secret(key))
             || path.iter().any(|key| SECRET_SECTIONS.contains(key))
             || text.split_once("://").is_some_and(|(_, rest)| rest.contains(['@', '?']));
         if text.is_empty() || !is_secret {

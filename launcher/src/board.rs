@@ -38,6 +38,15 @@ impl Board {
         self.entries.send_modify(|entries| drop(entries.0.insert(id.clone(), entry)));
     }
 
+    pub fn unlist(&self, id: &ModuleId) {
+        self.entries.send_modify(|entries| drop(entries.0.remove(id)));
+    }
+
+    /// What is being done before the module can start.
+    pub fn show_progress(&self, id: &ModuleId, detail: String) {
+        self.update(id, |entry| entry.status.detail = Some(detail));
+    }
+
     pub fn show_process(&self, id: &ModuleId, pid: u32) {
         self.update(id, |entry| {
             entry.status.restarts += u32::from(entry.status.state == ModuleState::Restarting);
@@ -65,6 +74,9 @@ impl Board {
     pub fn show_overdue(&self, id: &ModuleId, detail: String) {
         self.update(id, |entry| {
             entry.is_overdue = true;
+            if entry.status.restarts == 0 && entry.status.state == ModuleState::Starting {
+                entry.status.detail = None;
+            }
             entry.status.detail.get_or_insert(detail);
         });
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use kite_home::Variables;
 use kite_protocol::boot::{self, Credentials};
+use kite_protocol::layout::LAYOUT_VARIABLE;
 use tokio::process::Command;
 
 use crate::Launcher;
@@ -15,8 +16,28 @@ pub fn for_kernel(launcher: &Launcher) -> Command {
     own(launcher, &["kernel"])
 }
 
-pub fn for_module(launcher: &Launcher, module: &Module, given: &Credentials) -> Result<Command> {
-    let Module { id, manifest, folder } = module;
+/// What a module needs before it can run.
+pub struct Prepared {
+    layout: Option<PathBuf>,
+}
+
+/// Dropping it stops the work. `say` tells the operator what takes time.
+pub async fn prepare(
+    launcher: &Launcher,
+    module: &Module,
+    _say: impl Fn(String) + Send + Sync,
+) -> Result<Prepared> {
+    let layout = module.folder.as_ref().map(|_| launcher.home.layout_file(&module.id));
+    Ok(Prepared { layout })
+}
+
+pub fn for_module(
+    launcher: &Launcher,
+    module: &Module,
+    prepared: &Prepared,
+    given: &Credentials,
+) -> Result<Command> {
+    let Module { id, manifest, folder, .. } = module;
     let mut command = match folder {
         None => own(launcher, &["module", id.as_str()]),
         Some(folder) => installed(launcher, module, folder, given.kernel_port)?,
@@ -25,6 +46,11 @@ pub fn for_module(launcher: &Launcher, module: &Module, given: &Credentials) -> 
     let data = launcher.home.module_data(id);
     std::fs::create_dir_all(&data).with_context(|| format!("cannot create {}", data.display()))?;
     command.env(boot::DATA_VARIABLE, data);
+    if let Some(file) = &prepared.layout {
+        std::fs::write(file, serde_json::to_vec(&module.layout)?)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        command.env(LAYOUT_VARIABLE, file);
+    }
     if manifest.preferred_port != 0 {
         command.env(boot::PREFERRED_PORT_VARIABLE, manifest.preferred_port.to_string());
     }
@@ -77,7 +103,7 @@ fn with_runtime(launcher: &Launcher, module: &Module, folder: &Path) -> Result<C
     let runtime = module.manifest.runtime;
     let usual_entry = match runtime {
         Runtime::Python => "entry.py",
-        Runtime::Node => "entry.js",
+        Runtime::Node | Runtime::Deno => "entry.js",
         Runtime::Binary => "entry",
     };
     let entry = folder.join(module.manifest.entry.as_deref().unwrap_or(usual_entry.as_ref()));
@@ -85,6 +111,7 @@ fn with_runtime(launcher: &Launcher, module: &Module, folder: &Path) -> Result<C
 
     let on_path = |name| -> Option<PathBuf> { which::which(name).ok() };
     let interpreter = match runtime {
+        Runtime::Deno => return Ok(Command::new("kite-deno")),
         Runtime::Binary => return Ok(Command::new(entry)),
         Runtime::Python => (on_path("python3").or_else(|| on_path("python")))
             .context("there is no python3 on PATH; install Python, or set `launch.cmd`")?,

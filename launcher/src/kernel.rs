@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail};
 use kite_protocol::boot::{Announcement, Credentials, GenerateTokens};
 use kite_protocol::event::{ModuleReady, ModuleStarted};
-use kite_protocol::launcher::ModuleState;
+use kite_protocol::launcher::{Expect, ModuleState, Outlook};
 use kite_protocol::registry::{Lookup, Registration};
 use kite_protocol::{Event, ModuleId};
 use kite_sdk::{Client, Link, Router};
@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::child::{Child, Stdout};
 use crate::plan::Module;
+use crate::roster::Roster;
 use crate::supervisor::Pace;
 use crate::{Context, command};
 
@@ -45,6 +46,13 @@ impl Session {
         let _ = timeout(CALL_TIME, self.client.publish(event)).await;
     }
 
+    pub async fn expect(&self, module: &Module, outlook: Outlook) {
+        let required = module.layout.hooks.iter().filter(|hook| hook.offer.required);
+        let required_hooks = required.map(|hook| (hook.point, hook.offer.clone())).collect();
+        let expect = Expect { module: module.id.clone(), outlook, required_hooks };
+        let _ = timeout(CALL_TIME, self.client.call(&expect)).await;
+    }
+
     pub async fn stops_gracefully(&self, id: &ModuleId) -> bool {
         let lookup = Lookup { field: "graceful_shutdown".into(), module: Some(id.to_string()) };
         let found = timeout(CALL_TIME, self.client.call(&lookup)).await;
@@ -54,29 +62,30 @@ impl Session {
 
 pub struct Kernel {
     context: Arc<Context>,
+    roster: Arc<Roster>,
     router: Router,
 }
 
 impl Kernel {
-    pub fn new(context: Arc<Context>, router: Router) -> Self {
+    pub fn new(context: Arc<Context>, roster: Arc<Roster>, router: Router) -> Self {
         context.board.list(&ModuleId::kernel(), Vec::new());
         let shared = context.clone();
         // The event's source is read, and not its data, since only the source can be trusted.
         let router = router.subscribe(ModuleReady::NAME).any_event(move |event| {
             if &*event.event == ModuleReady::NAME
                 && shared.board.show_ready(&event.source)
-                && let Some(session) = shared.kernel.borrow().clone()
+                && let Some(session) = shared.session()
             {
                 let started = ModuleStarted { module_id: event.source.clone() };
                 tokio::spawn(async move { session.announce(&started).await });
             }
         });
-        Self { context, router }
+        Self { context, roster, router }
     }
 
     /// Fails if the first kernel does not come up. After that it keeps trying, until `stop`.
     pub async fn keep_running(self, stop: &CancellationToken) -> Result<()> {
-        let (Context { launcher, board, kernel }, id) = (&*self.context, ModuleId::kernel());
+        let (Context { launcher, board, kernel, .. }, id) = (&*self.context, ModuleId::kernel());
         let (mut pace, mut has_run) = (Pace::new(), false);
         loop {
             let mut child =
@@ -121,6 +130,11 @@ impl Kernel {
                 ..Default::default()
             })
             .await?;
-        Ok((link, Session { client, port }))
+        let session = Session { client, port };
+        // Before any module has a token, so that none acts while a required hook is unknown.
+        for module in self.roster.active().iter().filter(|it| !it.layout.hooks.is_empty()) {
+            session.expect(module, Outlook::Soon).await;
+        }
+        Ok((link, session))
     }
 }

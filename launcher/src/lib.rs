@@ -4,17 +4,24 @@
 //! those a `supervisor`: one task that owns the module's `child` process, waits for its
 //! dependencies, and starts it again when it dies. The `kernel` has such a task too. All of them
 //! write their state on one `board`, from which status and the operator's `news` are read.
+//! `saves` has the roster reload a module when its files change.
 
 mod board;
 mod child;
 mod command;
 mod dependencies;
+mod folder;
 mod kernel;
 mod log;
 mod manifest;
+mod methods;
 mod news;
 mod plan;
 mod roster;
+mod runtime;
+mod saves;
+mod settings;
+mod sources;
 mod strays;
 mod supervisor;
 
@@ -23,6 +30,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kite_home::{Home, Lock};
+use kite_protocol::ModuleId;
+use kite_protocol::launcher::Outlook;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -32,7 +41,10 @@ use crate::kernel::{Kernel, Session};
 pub use crate::log::rotated_files;
 use crate::news::Desk;
 pub use crate::news::News;
+use crate::plan::Module;
 use crate::roster::Roster;
+pub use crate::runtime::Runtime;
+use crate::saves::Saves;
 
 /// What a launcher needs of the program that it is part of.
 pub struct Launcher {
@@ -41,6 +53,8 @@ pub struct Launcher {
     pub program: PathBuf,
     /// The `module.md` of each built-in module.
     pub built_ins: Vec<&'static str>,
+    /// Whether a built-in module has anything to do. It is asked again when `kite.json` is saved.
+    pub has_work: fn(&Home, &ModuleId) -> bool,
     /// Finds a Node for modules, where PATH has none.
     pub spare_node: fn() -> Option<PathBuf>,
 }
@@ -56,8 +70,22 @@ pub enum Ending {
 struct Context {
     launcher: Launcher,
     board: Board,
+    desk: Arc<Desk>,
     /// The kernel that is up, if one is.
     kernel: watch::Sender<Option<Session>>,
+}
+
+impl Context {
+    fn session(&self) -> Option<Session> {
+        self.kernel.borrow().clone()
+    }
+
+    /// A kernel that comes later is told by [`Kernel`].
+    async fn expect(&self, module: &Module, outlook: Outlook) {
+        if let Some(session) = self.session() {
+            session.expect(module, outlook).await;
+        }
+    }
 }
 
 impl Launcher {
@@ -73,19 +101,23 @@ impl Launcher {
 
         let desk = Arc::new(Desk::new(&self.home, tell));
         let board = Board::new(desk.clone());
-        let context = Arc::new(Context { launcher: self, board, kernel: watch::Sender::default() });
+        let kernel = watch::Sender::default();
+        let context = Arc::new(Context { launcher: self, board, desk: desk.clone(), kernel });
         let roster = Roster::new(context.clone());
         let (end, mut endings) = mpsc::channel(1);
-        let kernel = Kernel::new(context.clone(), desk.listen(roster.router(end)));
+        let router = desk.listen(methods::router(roster.clone(), end));
+        let kernel = Kernel::new(context.clone(), roster.clone(), router);
 
         let stop_kernel = CancellationToken::new();
         let modules = async {
-            roster.start_all();
+            let planned = roster.plan();
+            planned.iter().for_each(|(id, module)| roster.enlist(id, module.clone()));
             let ending = tokio::select! {
                 _ = interrupt.recv() => Ending::Stop,
                 _ = terminate.recv() => Ending::Stop,
                 Some(ending) = endings.recv() => ending,
                 never = desk.follow(&context, &roster) => match never {},
+                never = Saves::follow(context.clone(), roster.clone(), planned) => match never {},
             };
             desk.tell(News::Stopping);
             roster.stop_all().await;

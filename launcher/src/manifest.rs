@@ -1,19 +1,42 @@
 //! `module.md`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use kite_home::{FileError, Places, Startup, frontmatter};
 use kite_protocol::ModuleId;
+use kite_protocol::hook::Point;
+use kite_protocol::layout::Sandbox;
+use kite_schema::Schema;
 use serde::de::{self, IgnoredAny};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
+pub use crate::runtime::Runtime;
+
+pub const FILE: &str = "module.md";
 const PLACES: Places = &[
+    ("under `sandbox:`, indented", &["read", "write", "net", "memory_mb"]),
+    ("under its point in `hooks:`, indented", &["priority", "required", "timeout_ms"]),
     ("under `launch:`, indented", &["cmd", "env", "cwd", "boot_stdin", "timeout"]),
     (
         "at the top level, with no indent",
-        &["name", "type", "state", "runtime", "entry", "depends_on", "restart", "preferred_port"],
+        &[
+            "name",
+            "type",
+            "state",
+            "runtime",
+            "entry",
+            "depends_on",
+            "restart",
+            "preferred_port",
+            "reload",
+            "hooks",
+            "settings",
+            "sandbox",
+        ],
     ),
 ];
 const DEFAULT_READY_TIME: Duration = Duration::from_secs(30);
@@ -32,23 +55,36 @@ pub struct Manifest {
     pub restart: Restart,
     #[serde(deserialize_with = "or_default")]
     pub launch: Launch,
+    /// Whether a save restarts it. `None` means yes.
+    pub reload: Option<bool>,
+    #[serde(deserialize_with = "or_default")]
+    pub hooks: BTreeMap<Point, Option<HookKeys>>,
+    /// JSON Schema, or the short form.
+    pub settings: Option<Value>,
+    pub sandbox: Option<Sandbox>,
 
     // These describe the module to people and models.
-    #[serde(rename = "display_name")]
-    _display_name: IgnoredAny,
-    #[serde(rename = "version")]
-    _version: IgnoredAny,
+    pub display_name: Option<String>,
+    pub version: Option<String>,
     #[serde(rename = "type")]
-    _kind: Option<Kind>,
+    pub kind: Option<Kind>,
     #[serde(rename = "events")]
     _events: IgnoredAny,
     #[serde(rename = "subscriptions")]
     _subscriptions: IgnoredAny,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookKeys {
+    pub priority: i64,
+    pub required: bool,
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+pub enum Kind {
     Channel,
     Infrastructure,
     Kernel,
@@ -56,13 +92,10 @@ enum Kind {
     Agent,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Runtime {
-    #[default]
-    Python,
-    Node,
-    Binary,
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// When a module that has exited is started again.
@@ -102,12 +135,19 @@ impl Default for Launch {
 
 impl Manifest {
     pub fn parse(path: &Path, text: &str) -> Result<Self, FileError> {
-        // Without this, keys that lack their fences would all be taken for the description.
-        if !text.trim_start().starts_with("---") {
-            let message = "begin the file with its keys, between two lines of `---`";
-            return Err(FileError::new(path, Some(1), message));
+        let (mut manifest, _about): (Self, _) = frontmatter::parse_required(path, text, PLACES)?;
+        let fault = |key, message| FileError::new(path, frontmatter::line_of(text, key), message);
+        if let Some(settings) = manifest.settings.clone() {
+            Schema::new(settings)
+                .check_itself()
+                .map_err(|error| fault("settings", format!("`settings`: {error}")))?;
         }
-        let (mut manifest, _description): (Self, _) = frontmatter::parse(path, text, PLACES)?;
+        // An author who wrote these would take the module for confined.
+        let is_confined = manifest.runtime == Runtime::Deno && manifest.launch.cmd.is_empty();
+        if manifest.sandbox.is_some() && !is_confined {
+            let message = "`sandbox` confines only `runtime: deno`, with no `launch.cmd`";
+            return Err(fault("sandbox", format!("{message}; set that, or remove it")));
+        }
         manifest.depends_on.retain(|id| !id.is_kernel() && *id != ModuleId::launcher());
         Ok(manifest)
     }
@@ -137,7 +177,7 @@ fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
     impl<'de> de::Visitor<'de> for Words {
         type Value = Vec<String>;
 
-        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
             f.write_str("a command, as in [python3, main.py]")
         }
 

@@ -133,7 +133,7 @@ impl Desk {
     }
 
     async fn check(&self, context: &Context, roster: &Roster, claim_code: &mut Option<String>) {
-        let Some(session) = context.kernel.borrow().clone() else { return };
+        let Some(session) = context.session() else { return };
         let Ok(kernel) = session.client.call(&GetKernelStatus {}).await else { return };
         let problems = [roster.status().problems, kernel.problems].concat();
         problems.iter().for_each(|problem| self.tell_once(problem.clone()));
@@ -145,7 +145,7 @@ impl Desk {
         }
     }
 
-    fn tell_once(&self, text: String) {
+    pub fn tell_once(&self, text: String) {
         if self.told.lock().insert(text.clone()) {
             self.tell(News::Notice(text));
         }

@@ -1,17 +1,18 @@
 //! Finds the modules: those built in, and those in the home, which take the place of any built-in
 //! one of their name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kite_home::{FileError, Home, Settings, Startup, read_text};
 use kite_protocol::ModuleId;
+use kite_protocol::layout::Layout;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::manifest::Manifest;
-use crate::{Launcher, dependencies};
-
-const MANIFEST: &str = "module.md";
+use crate::manifest::{FILE as MANIFEST, Manifest};
+use crate::sources::Fingerprint;
+use crate::{Launcher, dependencies, folder, settings};
 
 #[derive(Debug, Clone)]
 pub struct Module {
@@ -19,6 +20,9 @@ pub struct Module {
     pub manifest: Manifest,
     /// `None` for a built-in module.
     pub folder: Option<PathBuf>,
+    pub layout: Arc<Layout>,
+    pub settings: Option<Arc<settings::Settings>>,
+    pub fingerprint: Fingerprint,
 }
 
 impl Module {
@@ -57,19 +61,24 @@ impl Plan {
 
     fn add_built_ins(&mut self, launcher: &Launcher) {
         let settings = Settings::load_modules(&launcher.home);
+        let mut built_in = BTreeSet::new();
         for text in &launcher.built_ins {
             let manifest = Manifest::parse(Path::new(MANIFEST), text);
             let mut manifest = manifest.expect("a built-in module.md is sound");
             let id = manifest.name.clone().expect("a built-in module is named");
             let module = settings.as_ref().map_err(FileError::to_string).map(|settings| {
                 manifest.state = settings.get(&id).map_or(manifest.state, |it| it.state);
-                Module { id: id.clone(), manifest, folder: None }
+                let (folder, layout, settings, fingerprint) = Default::default();
+                Module { id: id.clone(), manifest, folder, layout, settings, fingerprint }
             });
-            self.modules.entry(id).or_insert(module);
+            built_in.insert(id.clone());
+            if (launcher.has_work)(&launcher.home, &id) {
+                self.modules.entry(id).or_insert(module);
+            }
         }
         for id in settings.iter().flat_map(BTreeMap::keys) {
-            if !self.modules.get(id).is_some_and(|it| matches!(it, Ok(Module { folder: None, .. })))
-            {
+            let is_replaced = matches!(self.modules.get(id), Some(Ok(it)) if it.folder.is_some());
+            if is_replaced || !built_in.contains(id) {
                 let message = format!(
                     "`{id}` under \"modules\" is no built-in module; set `state` in a module's own \
                      {MANIFEST}"
@@ -82,7 +91,8 @@ impl Plan {
     }
 
     fn add_installed(&mut self, home: &Home) {
-        let mut found: Vec<_> = manifests_in(home).map(|path| (read(&path), path)).collect();
+        let mut found: Vec<_> =
+            manifests_in(home).map(|path| (self.read(home, &path), path)).collect();
         // Where a copy of a module's folder claims its name, the folder of that name keeps it.
         found.sort_by_key(|(module, path)| {
             module.as_ref().is_ok_and(|module| folder_name(path).as_ref() != Ok(&module.id))
@@ -101,23 +111,40 @@ impl Plan {
             }
         }
     }
+
+    fn read(&mut self, home: &Home, path: &Path) -> Result<Module, FileError> {
+        // Taken first, so that a save during the reading counts as a change.
+        let fingerprint = path.parent().map(Fingerprint::of).unwrap_or_default();
+        let manifest = Manifest::parse(path, &read_text(path)?.unwrap_or_default())?;
+        let id = manifest.name.clone().map_or_else(|| folder_name(path), Ok)?;
+        let (mut layout, mut settings) = Default::default();
+        if manifest.state != Startup::Disabled {
+            let faults;
+            (layout, faults) = folder::read(path, &manifest)?;
+            self.problems.extend(faults.iter().map(|it| format!("a tool is left out: {it}")));
+            settings = settings::Settings::load(home, &layout)?.map(Arc::new);
+        }
+        let (folder, layout) = (path.parent().map(Path::to_owned), Arc::new(layout));
+        Ok(Module { id, manifest, folder, layout, settings, fingerprint })
+    }
 }
 
 /// Each `extensions/<kind>/<name>/module.md`, or `extensions/<name>/module.md`, in any case.
-fn manifests_in(home: &Home) -> impl Iterator<Item = PathBuf> {
-    let is_own = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        !name.starts_with('.') && name != "node_modules"
-    };
-    let walk = WalkDir::new(home.extensions()).max_depth(3).follow_links(true).sort_by_file_name();
-    let entries = walk.into_iter().filter_entry(is_own).flatten();
+pub fn manifests_in(home: &Home) -> impl Iterator<Item = PathBuf> {
+    let entries = extensions(home, 3);
     entries.filter(|it| it.file_name().eq_ignore_ascii_case(MANIFEST)).map(DirEntry::into_path)
 }
 
-fn read(path: &Path) -> Result<Module, FileError> {
-    let manifest = Manifest::parse(path, &read_text(path)?.unwrap_or_default())?;
-    let id = manifest.name.clone().map_or_else(|| folder_name(path), Ok)?;
-    Ok(Module { id, manifest, folder: path.parent().map(Path::to_owned) })
+/// The folders in which a module may appear.
+pub fn places_in(home: &Home) -> impl Iterator<Item = PathBuf> {
+    let folders = extensions(home, 2).filter(|it| it.file_type().is_dir());
+    folders.map(DirEntry::into_path).chain([home.root().to_owned()])
+}
+
+fn extensions(home: &Home, depth: usize) -> impl Iterator<Item = DirEntry> + use<> {
+    let is_own = |it: &DirEntry| !folder::is_hidden(it) && it.file_name() != "node_modules";
+    let walk = WalkDir::new(home.extensions()).max_depth(depth).follow_links(true);
+    walk.sort_by_file_name().into_iter().filter_entry(is_own).flatten()
 }
 
 fn folder_name(manifest: &Path) -> Result<ModuleId, FileError> {

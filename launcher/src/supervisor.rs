@@ -8,7 +8,7 @@ use anyhow::Result;
 use kite_protocol::Event;
 use kite_protocol::boot::{Announcement, Credentials};
 use kite_protocol::event::{ModuleShutdown, ModuleStarting, ModuleStopped};
-use kite_protocol::launcher::ModuleState;
+use kite_protocol::launcher::{ModuleState, Outlook};
 use kite_protocol::rpc::to_raw;
 use kite_sdk::Backoff;
 use tokio::time::timeout;
@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::board::Entries;
 use crate::child::{Child, Exit, Stdout};
+use crate::command::Prepared;
 use crate::kernel::Session;
 use crate::manifest::Restart;
 use crate::plan::Module;
@@ -70,17 +71,30 @@ impl Supervisor {
             }
             never = self.time_starts() => match never {},
         };
+        self.show_down(state, detail).await;
+    }
+
+    /// A stop leaves the outlook to whoever asked for it.
+    async fn show_down(&self, state: ModuleState, detail: Option<String>) {
+        if !self.stop.is_cancelled() {
+            self.context.expect(&self.module, Outlook::Later).await;
+        }
         self.context.board.show_down(&self.module.id, state, detail);
     }
 
     async fn keep_running(&self) -> Result<(ModuleState, Option<String>)> {
         let (board, id) = (&self.context.board, &self.module.id);
+        let say = |text| board.show_progress(id, text);
+        let preparing = command::prepare(&self.context.launcher, &self.module, say);
+        let Some(prepared) = self.stop.run_until_cancelled(preparing).await.transpose()? else {
+            return Ok((ModuleState::Stopped, None));
+        };
         let dependencies = board.wait_until(|entries| entries.awaited_by(id).is_none());
         self.stop.run_until_cancelled(dependencies).await;
 
         let mut pace = Pace::new();
         loop {
-            let detail = match (self.run_once().await?, self.module.manifest.restart) {
+            let detail = match (self.run_once(&prepared).await?, self.module.manifest.restart) {
                 (Run::Stopped, _) => return Ok((ModuleState::Stopped, None)),
                 (Run::Orphaned, _) => "it did not reconnect after the kernel restarted".into(),
                 (Run::Exited(exit), Restart::Never | Restart::OnFailure) if exit.is_success => {
@@ -91,12 +105,12 @@ impl Supervisor {
                 }
                 (Run::Exited(exit), _) => exit.description,
             };
-            board.show_down(id, ModuleState::Restarting, Some(detail));
+            self.show_down(ModuleState::Restarting, Some(detail)).await;
             self.stop.run_until_cancelled(pace.pause()).await;
         }
     }
 
-    async fn run_once(&self) -> Result<Run> {
+    async fn run_once(&self, prepared: &Prepared) -> Result<Run> {
         let (Context { launcher, board, .. }, id) = (&*self.context, &self.module.id);
         let Some((mut session, credentials)) =
             self.stop.run_until_cancelled(self.admission()).await
@@ -104,7 +118,7 @@ impl Supervisor {
             return Ok(Run::Stopped);
         };
         self.announce(&ModuleStarting { module_id: id.clone() }).await;
-        let command = command::for_module(launcher, &self.module, &credentials)?;
+        let command = command::for_module(launcher, &self.module, prepared, &credentials)?;
         let mut child = Child::spawn(command, &launcher.home, id, Stdout::Logged)?;
         board.show_process(id, child.pid());
         self.boot(&mut child, &credentials).await;
@@ -182,6 +196,7 @@ impl Supervisor {
                 let logs = self.context.launcher.home.command(&format!("logs {id}"));
                 let detail = format!("it has not published module.ready in {limit:?}; see: {logs}");
                 board.show_overdue(id, detail);
+                self.context.expect(&self.module, Outlook::Later).await;
                 self.wait_until_running(true).await;
             }
             self.wait_until_running(false).await;
@@ -194,8 +209,7 @@ impl Supervisor {
     }
 
     async fn announce(&self, event: &impl Event) {
-        let session = self.context.kernel.borrow().clone();
-        if let Some(session) = session {
+        if let Some(session) = self.context.session() {
             session.announce(event).await;
         }
     }

@@ -1,6 +1,6 @@
 //! One setting to ask for.
 
-use kite_plugin_host::{Schema, Secrets};
+use kite_plugin_host::Schema;
 use serde_json::{Map, Value, json};
 
 pub struct Field {
@@ -33,7 +33,8 @@ impl Field {
         Self {
             key: key.into(),
             help: words.into_iter().find_map(Value::as_str).map(String::from),
-            is_secret: kind == Kind::Text && (hint["sensitive"] == true || Secrets::is_name(key)),
+            is_secret: kind == Kind::Text
+                && (hint["sensitive"] == true || kite_home::names_a_secret(key)),
             kind,
             is_required,
             schema: Schema::new(Some(json!({ "properties": { key: schema } }))),

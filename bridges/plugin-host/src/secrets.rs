@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kite_home::names_a_secret;
 use serde_json::{Map, Value};
 
 /// Masking anything shorter would riddle ordinary text.
@@ -12,22 +13,15 @@ const SHORTEST_SECRET: usize = 6;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// Whether a setting or variable of this name holds one.
-    pub fn is_name(name: &str) -> bool {
-        ["token", "secret", "password", "key"]
-            .iter()
-            .any(|word| name.to_lowercase().ends_with(word))
-    }
-
     /// Those among a process's variables.
     pub fn among(variables: &BTreeMap<String, String>) -> impl Iterator<Item = String> {
-        variables.iter().filter(|(name, _)| Self::is_name(name)).map(|(_, value)| value.clone())
+        variables.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value.clone())
     }
 
     /// Those in a plugin's settings, at any depth.
     pub fn within(settings: &Map<String, Value>) -> Vec<String> {
         let found = settings.iter().flat_map(|(key, value)| match value {
-            Value::String(text) if Self::is_name(key) => vec![text.clone()],
+            Value::String(text) if names_a_secret(key) => vec![text.clone()],
             Value::Object(inner) => Self::within(inner),
             _ => Vec::new(),
         });

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use kite_clawdbot_channels::is_kites;
 use kite_installer::{comes_with_kite, official_package};
-use kite_plugin_host::Secrets;
 use kite_protocol::ChannelId;
 use serde_json::Value;
 
@@ -94,7 +93,8 @@ impl Draft<'_> {
 
 /// The secrets that are directly in a block.
 pub fn credentials(block: &Block) -> BTreeSet<&str> {
-    let secrets = block.iter().filter(|(key, _)| Secrets::is_name(key) || *key == "tokenFile");
+    let secrets =
+        block.iter().filter(|(key, _)| kite_home::names_a_secret(key) || *key == "tokenFile");
     secrets.filter_map(|(_, secret)| secret.as_str()).filter(|it| !it.is_empty()).collect()
 }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use kite_home::{Variables, read_text};
-use kite_plugin_host::Secrets;
 use serde_json::Value;
 
 use super::config::read_json5;
@@ -97,7 +96,8 @@ impl References {
             Value::Object(members) => {
                 for (key, member) in members {
                     let short = member.as_str().and_then(|text| text.strip_prefix('$'));
-                    if let Some(name) = short.filter(|it| Secrets::is_name(key) && is_variable(it))
+                    if let Some(name) =
+                        short.filter(|it| kite_home::names_a_secret(key) && is_variable(it))
                     {
                         *member = format!("${{{name}}}").into();
                     }

@@ -12,7 +12,7 @@ use kite_protocol::boot::{GenerateTokens, Token};
 use kite_protocol::channel::{MAX_CONTENT_BYTES, MessageReceived, QueueSend, Report};
 use kite_protocol::event::{ModuleReady, PUBLISH, Publish, Published, Subscribe, Unsubscribe};
 use kite_protocol::hook::{Point, RunHooks};
-use kite_protocol::launcher::GetKernelStatus;
+use kite_protocol::launcher::{Expect, GetKernelStatus};
 use kite_protocol::oversight::{ListAudit, ListQuestions};
 use kite_protocol::registry::{Deregister, ListModules, Lookup, Registration};
 use kite_protocol::rpc::{Caller, CallerKind, Message, parse_params, to_raw};
@@ -83,7 +83,14 @@ impl Connection {
             GenerateTokens::METHOD if self.caller.kind == CallerKind::Launcher => {
                 now(&self.kernel.tokens.generate(parse_params(params)?)?)
             }
-            GenerateTokens::METHOD => Err(RpcError::forbidden("only the launcher may mint tokens")),
+            Expect::METHOD if self.caller.kind == CallerKind::Launcher => {
+                let expect = parse_params(params)?;
+                self.kernel.update_registry(|registry| registry.expect(expect));
+                now(&Done {})
+            }
+            GenerateTokens::METHOD | Expect::METHOD => {
+                Err(RpcError::forbidden(format!("only the launcher may call {method}")))
+            }
             _ => match methods::stored(method, params) {
                 Some(job) => Ok(Reply::Later(self.kernel.transact(job?).boxed())),
                 None => self.route(method, request),

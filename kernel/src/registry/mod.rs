@@ -1,8 +1,9 @@
 //! What each connected module offers, and what it says about its bot accounts.
 
+mod expected;
 mod lookup;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kite_protocol::channel::{AccountState, AccountStatus, Report};
 use kite_protocol::registry::{Modules, Registration};
@@ -18,6 +19,7 @@ pub struct Registry {
     /// Kept when a module goes, so that its accounts show as stopped and do not vanish.
     reports: BTreeMap<ModuleId, Report>,
     offers: BTreeMap<ModuleId, Offers>,
+    expected: BTreeSet<ModuleId>,
     is_shelf_stale: bool,
 }
 
@@ -58,6 +60,7 @@ impl Registry {
     }
 
     pub fn register(&mut self, id: &ModuleId, registration: Registration, offers: Offers) {
+        self.expected.remove(id);
         self.set_offers(id, offers);
         self.modules
             .insert(id.clone(), Registration { module_id: Some(id.clone()), ..registration });
@@ -65,15 +68,29 @@ impl Registry {
 
     /// A module that went without a word leaves its required hooks, which block until it is back.
     pub fn lose(&mut self, caller: &Caller) {
-        let hooks = self.offers.get(&caller.id).into_iter().flat_map(|offers| &offers.hooks);
-        let will_return = caller.kind == CallerKind::Module;
-        let hooks = hooks.filter(|hook| hook.offer.required && will_return).cloned().collect();
-        self.withdraw(&caller.id);
-        self.set_offers(&caller.id, Offers { hooks, items: Vec::new() });
+        if caller.kind != CallerKind::Module {
+            return self.withdraw(&caller.id);
+        }
+        if !self.expected.contains(&caller.id) {
+            self.keep_only_required_hooks(&caller.id);
+        }
+        self.unlist(&caller.id);
     }
 
     pub fn withdraw(&mut self, id: &ModuleId) {
-        self.set_offers(id, Offers::default());
+        if !self.expected.contains(id) {
+            self.set_offers(id, Offers::default());
+        }
+        self.unlist(id);
+    }
+
+    fn keep_only_required_hooks(&mut self, id: &ModuleId) {
+        let hooks = self.offers.get(id).into_iter().flat_map(|offers| &offers.hooks);
+        let hooks = hooks.filter(|hook| hook.offer.required).cloned().collect();
+        self.set_offers(id, Offers { hooks, items: Vec::new() });
+    }
+
+    fn unlist(&mut self, id: &ModuleId) {
         self.modules.remove(id);
         for account in self.reports.get_mut(id).into_iter().flat_map(|report| &mut report.accounts)
         {

@@ -1,7 +1,6 @@
 //! All the tools, skills and hooks that modules offer now.
 
 mod offers;
-mod schema;
 
 use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
@@ -13,7 +12,6 @@ use kite_protocol::{ModuleId, RpcError};
 use kite_switches::{Catalog, Subject};
 
 pub use self::offers::{Hook, Item, Offers};
-use self::schema::Schema;
 
 #[derive(Default)]
 pub struct Shelf {

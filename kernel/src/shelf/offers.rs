@@ -8,11 +8,10 @@ use kite_protocol::hook::{HookOffer, Point};
 use kite_protocol::registry::Registration;
 use kite_protocol::tool::{LoadSkill, SkillOffer, ToolOffer};
 use kite_protocol::{ModuleId, Request, RpcError};
+use kite_schema::Schema;
 use kite_switches::{Origin, Subject, Tool};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-
-use super::Schema;
 
 /// What one module offers.
 #[derive(Default)]

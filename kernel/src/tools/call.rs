@@ -122,6 +122,7 @@ impl Passage<'_> {
             _ => to_raw(&Invocation { args: &**args, context, call_id: id.clone(), settings }),
         };
 
+        kernel.wait_for_return(&item.module).await;
         record.reach(Fate::Started);
         let (began, time) = (Instant::now(), item.time.unwrap_or(DEFAULT_CALL_TIME));
         let outcome = kernel.bus.call_method(&item.module, &item.method, &params, time).await;

@@ -107,6 +107,7 @@ impl Kernel {
         let params =
             to_raw(&HookCall { data: data.clone(), context, plugin: offer.plugin.clone() });
         let time = offer.timeout_ms.map_or(DEFAULT_HOOK_TIME, Duration::from_millis);
+        self.wait_for_return(module).await;
         let result = self.bus.call_method(module, &point.method(), &params, time).await;
         let result =
             result.inspect_err(|error| tracing::warn!("{module}'s {point} hook failed: {error}"));

@@ -67,6 +67,18 @@ enum Content {
     Object(Vec<(String, Node)>),
 }
 
+impl Node {
+    fn as_written(&self) -> Value {
+        match &self.content {
+            Content::Scalar(value) => value.clone(),
+            Content::List(items) => items.iter().map(Self::as_written).collect(),
+            Content::Object(members) => {
+                members.iter().map(|(key, member)| (key.clone(), member.as_written())).collect()
+            }
+        }
+    }
+}
+
 impl Document {
     /// A file that does not exist reads as `{}`.
     pub fn load(path: &Path) -> Result<Self, FileError> {
@@ -120,6 +132,14 @@ impl Document {
                 _ => self.error(&at, message),
             }
         })
+    }
+
+    /// The whole file, with each `${VAR}` left as it is.
+    pub fn as_written(&self) -> serde_json::Map<String, Value> {
+        match self.root.as_written() {
+            Value::Object(members) => members,
+            _ => unreachable!("a document is an object"),
+        }
     }
 
     /// The keys of the object at `at`, in the file's order.

@@ -33,6 +33,12 @@ impl Object {
         }
     }
 
+    pub fn remove(&self, key: &str) {
+        if let Some(member) = self.0.get(key) {
+            member.remove();
+        }
+    }
+
     /// Sets `key` unless it is there.
     pub fn add(&self, key: &str, value: Value) {
         if self.0.get(key).is_none() {

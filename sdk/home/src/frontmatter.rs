@@ -56,6 +56,25 @@ pub fn parse<T: DeserializeOwned>(
     Ok((front, body))
 }
 
+/// As [`parse`], where keys that lack their fences must not be taken for the body.
+pub fn parse_required<T: DeserializeOwned>(
+    path: &Path,
+    text: &str,
+    places: Places,
+) -> Result<(T, String), FileError> {
+    if !text.trim_start().starts_with("---") {
+        let message = "begin the file with its keys, between two lines of `---`";
+        return Err(FileError::new(path, Some(1), message));
+    }
+    parse(path, text, places)
+}
+
+/// The line of a top-level key.
+pub fn line_of(text: &str, key: &str) -> Option<usize> {
+    let has_it = |line: &str| line.split_once(':').is_some_and(|(it, _)| it.trim_end() == key);
+    text.lines().position(has_it).map(|index| index + 1)
+}
+
 /// Reads a list that may be left empty, or be one item with no brackets: `depends_on: model`.
 pub fn list<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
 where

@@ -28,5 +28,5 @@ pub use lock::Lock;
 pub use paths::{Home, cache_dir, quote};
 pub use profile::{Mode, Profile};
 pub use settings::*;
-pub use variables::Variables;
+pub use variables::{Variables, names_a_secret};
 pub use watched::{Loaded, Watched};

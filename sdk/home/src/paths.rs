@@ -147,6 +147,11 @@ impl Home {
         self.root.join("run")
     }
 
+    /// What the launcher found in a module's folder, for its SDK.
+    pub fn layout_file(&self, module: &ModuleId) -> PathBuf {
+        self.run().join(format!("{module}.layout.json"))
+    }
+
     /// Held by the launcher.
     pub fn launcher_lock(&self) -> PathBuf {
         self.run().join("kite.lock")

@@ -20,6 +20,11 @@ const NETWORK: [&str; 11] = [
     "SSL_CERT_FILE",
 ];
 
+/// Whether a setting or variable of this name holds a secret.
+pub fn names_a_secret(name: &str) -> bool {
+    ["token", "secret", "password", "key"].iter().any(|word| name.to_lowercase().ends_with(word))
+}
+
 /// The environment, and behind it the home's `.env`.
 #[derive(Debug, Clone, Default)]
 pub struct Variables {
@@ -110,6 +115,12 @@ impl Variables {
         }
         to_save.insert(name.clone(), secret.into());
         format!("${{{name}}}")
+    }
+
+    /// Whether the text is one `${NAME}` and nothing else.
+    pub fn is_reference(text: &str) -> bool {
+        let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        name.is_some_and(|name| !name.contains('}'))
     }
 
     /// Settings with each `${NAME}` replaced. `None` if one is not set.

@@ -37,6 +37,19 @@ pub enum Point {
 }
 
 impl Point {
+    pub const ALL: [Self; 10] = [
+        Self::SessionStart,
+        Self::BeforeLlmCall,
+        Self::BeforeToolCall,
+        Self::BeforeMessageSend,
+        Self::BeforeCompaction,
+        Self::MessageReceived,
+        Self::AfterToolCall,
+        Self::TurnEnd,
+        Self::MessageSent,
+        Self::SessionEnd,
+    ];
+
     /// Whether the step waits for its hooks. The others are only told.
     pub fn is_modifying(self) -> bool {
         self <= Self::BeforeCompaction

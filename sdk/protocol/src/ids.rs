@@ -26,7 +26,7 @@ impl InvalidId {
 }
 
 /// Names become folder names and parts of method names, so they hold no dot, slash or space.
-fn check_name(text: &str) -> Result<(), &'static str> {
+pub(crate) fn check_name(text: &str) -> Result<(), &'static str> {
     let fits = (1..=MAX_NAME_BYTES).contains(&text.len());
     let plain = text.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
     (fits && plain).then_some(()).ok_or("use letters, digits, `-` and `_`, up to 96 bytes")

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::channel::{AccountStatus, MessageFailed};
+use crate::hook::{HookOffer, Point};
 use crate::{Done, ModuleId, request};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +72,27 @@ pub struct Stop {
     pub module: Option<ModuleId>,
 }
 request!(Stop, "stop" => Done);
+
+/// Tells the kernel when a module will register. For the launcher only.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Expect {
+    pub module: ModuleId,
+    pub outlook: Outlook,
+    /// Those that its folder declares. They hold before it has ever registered.
+    pub required_hooks: Vec<(Point, HookOffer)>,
+}
+request!(Expect, "kernel.expect" => Done);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outlook {
+    /// Calls to its tools and hooks wait for it.
+    Soon,
+    /// It has not come up. Its tools go, and its required hooks block.
+    Later,
+    /// It was stopped on purpose.
+    Never,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct GetKernelStatus {}

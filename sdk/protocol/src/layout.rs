@@ -12,6 +12,17 @@ use crate::tool::ToolOffer;
 
 /// Names a file that holds a [`Layout`], as JSON.
 pub const LAYOUT_VARIABLE: &str = "KITE_MODULE_LAYOUT";
+pub const TOOL_FILE: &str = "tool.md";
+
+/// A tool's name is also its method's. The error is the rule that it breaks.
+pub fn check_tool_name(name: &str) -> Result<(), &'static str> {
+    let is_settings =
+        matches!(name.strip_suffix("_settings"), Some("apply" | "get" | "update" | "reset"));
+    if is_settings || matches!(name, "event" | "rpc" | "health_check") {
+        return Err("every module has a use of its own for this name");
+    }
+    crate::ids::check_name(name)
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

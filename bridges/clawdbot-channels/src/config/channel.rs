@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kite_home::{FileError, Step};
-use kite_plugin_host::{Dialect, Remark, Secrets};
+use kite_plugin_host::{Dialect, Remark};
 use kite_protocol::{AgentId, ChannelId, PlatformId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -61,7 +61,7 @@ impl<'a> Section<'a> {
     /// The accounts under `accounts`, and `default` if the block has a token of its own or no others.
     pub fn accounts(&self) -> Vec<AccountRef> {
         let named = self.config.document.keys(&self.path(&[ACCOUNTS]));
-        let is_secret = |key| self.platform == Platform::Other && Secrets::is_name(key);
+        let is_secret = |key| self.platform == Platform::Other && kite_home::names_a_secret(key);
         let keys = self.config.document.keys(&self.at);
         let has_token = keys.into_iter().any(|key| self.is_token(key) || is_secret(key));
         let default = PlatformId::default_account();

@@ -1,14 +1,12 @@
-//! A tool's parameters, and checking arguments against them.
+//! A tool's parameters or a module's settings, and checking values against them.
 
 use std::sync::OnceLock;
 
-use jsonschema::Validator;
+use jsonschema::{ValidationError, Validator};
 use kite_protocol::RpcError;
 use kite_protocol::rpc::to_raw;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-
-use crate::text::clip;
 
 const FAULTS_NAMED: usize = 5;
 const FAULT_CHARACTERS: usize = 300;
@@ -19,37 +17,69 @@ pub struct Schema {
     validator: OnceLock<Result<Validator, String>>,
 }
 
+/// It never quotes the value, which may be a secret.
+pub struct Fault {
+    /// The top-level member that it is in. Empty if it is about the whole.
+    pub member: String,
+    pub message: String,
+}
+
 impl Schema {
     pub fn new(parameters: Value) -> Self {
         Self { text: to_raw(&expand(parameters)), validator: OnceLock::new() }
     }
 
+    /// Checks a tool's arguments.
     pub fn check(&self, args: &Value) -> Result<(), RpcError> {
-        let build = || {
-            let schema = serde_json::from_str(self.text.get()).unwrap_or_default();
-            jsonschema::validator_for(&schema).map_err(|error| error.to_string())
-        };
-        let validator = self.validator.get_or_init(build).as_ref().map_err(|error| {
+        let faults = self.faults(args, "the arguments").map_err(|error| {
             RpcError::failed(format!("the tool's `parameters` are no JSON Schema: {error}"))
         })?;
         if !args.is_object() {
             return Err(RpcError::invalid("the arguments must be a JSON object"));
         }
-        let faults = validator.iter_errors(args).take(FAULTS_NAMED).map(|error| {
-            let path = error.instance_path().as_str().trim_start_matches('/');
-            let value = if path.is_empty() { "the arguments".into() } else { format!("`{path}`") };
-            clip(&error.masked_with(value).to_string(), FAULT_CHARACTERS)
-        });
-        match faults.collect::<Vec<_>>().join("; ") {
+        match faults.into_iter().map(|fault| fault.message).collect::<Vec<_>>().join("; ") {
             faults if faults.is_empty() => Ok(()),
             faults => Err(RpcError::invalid(format!("invalid arguments: {faults}"))),
         }
+    }
+
+    pub fn check_itself(&self) -> Result<(), &str> {
+        self.validator().map(drop)
+    }
+
+    /// The first few faults of a value, which they call `whole`. Fails if the schema is broken.
+    pub fn faults(&self, value: &Value, whole: &str) -> Result<Vec<Fault>, &str> {
+        let faults = self.validator()?.iter_errors(value).take(FAULTS_NAMED).map(|error| {
+            let path = error.instance_path().as_str().trim_start_matches('/');
+            let name = if path.is_empty() { whole.into() } else { format!("`{path}`") };
+            let message = format!("{:.FAULT_CHARACTERS$}", error.masked_with(name).to_string());
+            Fault { member: path.split('/').next().unwrap_or_default().into(), message }
+        });
+        Ok(faults.collect())
+    }
+
+    fn validator(&self) -> Result<&Validator, &str> {
+        let build = || {
+            let schema = serde_json::from_str(self.text.get()).unwrap_or_default();
+            jsonschema::validator_for(&schema).map_err(|error| explain(&error))
+        };
+        self.validator.get_or_init(build).as_ref().map_err(String::as_str)
+    }
+}
+
+/// The usual mistake is a type by its name in some language.
+fn explain(error: &ValidationError) -> String {
+    match error.instance().as_str() {
+        Some(kind) if error.instance_path().as_str().ends_with("/type") => {
+            format!("`{kind}` is no type; use string, integer, number, boolean, array or object")
+        }
+        _ => format!("{error}, at {}", error.instance_path()),
     }
 }
 
 /// Turns the short form into JSON Schema. In it a parameter is required unless its type ends in `?`
 /// or it says `required: false`.
-fn expand(parameters: Value) -> Value {
+pub fn expand(parameters: Value) -> Value {
     let members = match parameters {
         Value::Null => Map::new(),
         Value::Object(members) if !is_schema(&members) => members,

@@ -1,0 +1,114 @@
+//! Starts a module anew, on request or because its files have changed.
+
+use kite_home::Startup;
+use kite_protocol::launcher::ModuleState;
+use kite_protocol::{Done, ModuleId, RpcError};
+
+use super::{Roster, runs_on};
+use crate::command;
+use crate::news::News;
+use crate::plan::{Module, Modules};
+
+impl Roster {
+    /// A module whose files have a fault is left as it is.
+    pub async fn restart(&self, id: &ModuleId) -> Result<Done, RpcError> {
+        let mut modules = self.plan();
+        let module = modules.remove(id).ok_or_else(|| self.unknown(id, modules.keys()))?;
+        let module = module.map_err(|fault| cannot_start(id, &fault))?;
+        if module.manifest.state == Startup::Disabled {
+            let file = module.state_file(&self.context.launcher.home);
+            let message =
+                format!("{id} is disabled; set its `state` to enabled in {}", file.display());
+            return Err(RpcError::forbidden(message));
+        }
+        self.enlist_needs(&module, &mut modules);
+        self.replace(module, |_| true).await?;
+
+        let board = &self.context.board;
+        board.wait_until(|entries| entries.is_settled(id)).await;
+        match board.read(|entries| entries.status(id)) {
+            Some(status) if status.state != ModuleState::Running => {
+                let detail = status.detail.unwrap_or_else(|| "it was stopped".into());
+                Err(RpcError::failed(format!("{id} is not running: {detail}")))
+            }
+            _ => Ok(Done {}),
+        }
+    }
+
+    /// Follows a change in a module's files. One that the operator has stopped stays so.
+    pub async fn reload(&self, id: &ModuleId, module: Result<Module, String>) {
+        let (last, is_active) = (self.supervised(id), self.is_active(id));
+        let has_finished = self.context.board.read(|it| it.state(id)) == Some(ModuleState::Stopped);
+        let is_built_in = last.as_ref().is_some_and(|it| it.folder.is_none());
+        let keeps_running = |fault: String| {
+            self.context.desk.tell_once(runs_on(id, &fault));
+        };
+        let is_new = |module: &Module| {
+            self.supervised(id).is_none_or(|it| it.fingerprint != module.fingerprint)
+        };
+        match module {
+            _ if self.closed.is_cancelled() || self.halted.lock().contains(id) => {}
+            _ if last.is_some_and(|it| it.manifest.reload == Some(false)) => {
+                self.apply_settings(id).await;
+            }
+            Ok(it) if (is_active || has_finished) && !is_new(&it) => self.apply_settings(id).await,
+            module if !is_active => self.enlist(id, module),
+            // The fault is in kite.json, and is told as that.
+            Err(_) if is_built_in => {}
+            Err(fault) => keeps_running(fault),
+            Ok(module) if module.manifest.state == Startup::Disabled => {
+                self.end(id).await;
+                self.enlist(id, Ok(module));
+            }
+            Ok(module) => match self.replace(module, is_new).await {
+                Ok(()) => self.context.desk.tell(News::Notice(format!("Reloading {id}."))),
+                Err(error) => keeps_running(error.message),
+            },
+        }
+    }
+
+    /// The process that runs goes on while the new one's dependencies are installed, and for good if
+    /// that fails. Meanwhile another restart may come, and so `is_wanted` is asked last.
+    async fn replace(
+        &self,
+        module: Module,
+        is_wanted: impl FnOnce(&Module) -> bool,
+    ) -> Result<(), RpcError> {
+        let (context, id) = (&self.context, &module.id);
+        if context.board.read(|entries| entries.state(id)) == Some(ModuleState::Running) {
+            let say = |text| context.desk.tell(News::Notice(format!("Module {id}: {text}")));
+            let prepared = command::prepare(&context.launcher, &module, say).await;
+            prepared.map_err(|error| cannot_start(id, &format!("{error:#}")))?;
+        }
+        if self.closed.is_cancelled() {
+            return Err(RpcError::unavailable("Kite is stopping"));
+        }
+        // The others run by their files as those were when they started.
+        if let Some(cycle) = context.board.read(|it| it.cycle_with(id, &module.manifest.depends_on))
+        {
+            let restart = context.launcher.home.command("restart");
+            return Err(RpcError::failed(format!(
+                "among the running modules {cycle}, and run: {restart}"
+            )));
+        }
+        if is_wanted(&module) {
+            self.supervise(module).cancelled().await;
+        }
+        Ok(())
+    }
+
+    /// Enlists those of a module's dependencies that were added after Kite started.
+    fn enlist_needs(&self, module: &Module, planned: &mut Modules) {
+        for id in &module.manifest.depends_on {
+            let is_new = self.context.board.read(|entries| entries.get(id).is_none());
+            if let Some(needed) = planned.remove(id).filter(|_| is_new) {
+                needed.iter().for_each(|needed| self.enlist_needs(needed, planned));
+                self.enlist(id, needed);
+            }
+        }
+    }
+}
+
+fn cannot_start(id: &ModuleId, fault: &str) -> RpcError {
+    RpcError::failed(format!("{id} cannot start: {fault}"))
+}
