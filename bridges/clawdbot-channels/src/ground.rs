@@ -29,6 +29,7 @@ const SCRIPTS: &[Script] = scripts!["clawdbot-channels":
     "clawdbot-2026.1.24/divert.ts",
     "clawdbot-2026.1.24/files.ts",
     "clawdbot-2026.1.24/host.ts",
+    "clawdbot-2026.1.24/retries.ts",
     "clawdbot-2026.1.24/telegram-poller.ts",
     "clawdbot-2026.1.24/telegram.ts",
     "contract.ts",

@@ -10,6 +10,7 @@ import type { Code, MenuItem, Plugin, Setup } from "../wire.ts";
 import { discord } from "./discord.ts";
 import { confirmDiverted, divert, nostrInbox } from "./divert.ts";
 import { deferDownloads } from "./files.ts";
+import { waitOutRateLimits } from "./retries.ts";
 import { telegram } from "./telegram.ts";
 
 export interface Surroundings extends Kite {
@@ -43,6 +44,7 @@ export class Adapter implements Host {
     const { dist } = this.sdk;
     divert(dist, kite);
     deferDownloads(dist);
+    waitOutRateLimits(dist);
     // Any plugin can reach these platforms' code through its runtime, so they are always hooked.
     for (const platform of Object.values(PINNED)) platform.hook({ ...kite, sdk: this.sdk, dist, commands });
     confirmDiverted(dist);
