@@ -25,10 +25,9 @@ pub async fn run(home: Home) -> Result<()> {
     })?;
     setup::before_start(&home).await?;
 
-    let program = env::current_exe().context("cannot find the kite binary")?;
     let (news, printer) = spawn_printer(home.clone());
-    let (built_ins, has_work) = (processes::MANIFESTS.into(), |_: &_, _: &_| true);
-    let launcher = Launcher { home, program: program.clone(), built_ins, has_work, spare_node };
+    let launcher = launcher(home)?;
+    let program = launcher.program.clone();
     let ending = launcher.run(&lock, move |it| drop(news.try_send(it))).await?;
     let _ = tokio::time::timeout(std::time::Duration::from_millis(200), printer).await;
 
@@ -40,6 +39,12 @@ pub async fn run(home: Home) -> Result<()> {
             Err(process::Command::new(program).arg("start").exec()).context("cannot restart")
         }
     }
+}
+
+pub fn launcher(home: Home) -> Result<Launcher> {
+    let program = env::current_exe().context("cannot find the kite binary")?;
+    let built_ins = processes::MANIFESTS.into();
+    Ok(Launcher { home, program, built_ins, has_work: |_, _| true, spare_node })
 }
 
 fn spare_node() -> Option<PathBuf> {

@@ -20,6 +20,7 @@ mod plan;
 mod roster;
 mod runtime;
 mod saves;
+mod scaffold;
 mod settings;
 mod sources;
 mod strays;
@@ -45,6 +46,7 @@ use crate::plan::Module;
 use crate::roster::Roster;
 pub use crate::runtime::Runtime;
 use crate::saves::Saves;
+pub use crate::scaffold::{Destination, Written};
 
 /// What a launcher needs of the program that it is part of.
 pub struct Launcher {

@@ -62,10 +62,7 @@ impl Plan {
     fn add_built_ins(&mut self, launcher: &Launcher) {
         let settings = Settings::load_modules(&launcher.home);
         let mut built_in = BTreeSet::new();
-        for text in &launcher.built_ins {
-            let manifest = Manifest::parse(Path::new(MANIFEST), text);
-            let mut manifest = manifest.expect("a built-in module.md is sound");
-            let id = manifest.name.clone().expect("a built-in module is named");
+        for (id, mut manifest) in launcher.built_in_manifests() {
             let module = settings.as_ref().map_err(FileError::to_string).map(|settings| {
                 manifest.state = settings.get(&id).map_or(manifest.state, |it| it.state);
                 let (folder, layout, settings, fingerprint) = Default::default();
@@ -126,6 +123,16 @@ impl Plan {
         }
         let (folder, layout) = (path.parent().map(Path::to_owned), Arc::new(layout));
         Ok(Module { id, manifest, folder, layout, settings, fingerprint })
+    }
+}
+
+impl Launcher {
+    pub(crate) fn built_in_manifests(&self) -> impl Iterator<Item = (ModuleId, Manifest)> {
+        self.built_ins.iter().map(|text| {
+            let manifest = Manifest::parse(Path::new(MANIFEST), text);
+            let manifest = manifest.expect("a built-in module.md is sound");
+            (manifest.name.clone().expect("a built-in module is named"), manifest)
+        })
     }
 }
 
