@@ -38,12 +38,16 @@ pub use self::terminal::Terminal;
 pub const BRIDGE_CONFIG: &str = "extensions/channels/clawdbot-bridge/config.json";
 
 /// Retries until `attempt` is `Ok`. At the deadline it panics with the last `Err`.
-pub async fn eventually<T, E: Debug>(mut attempt: impl AsyncFnMut() -> Result<T, E>) -> T {
+pub async fn eventually<T, E: Debug>(attempt: impl AsyncFnMut() -> Result<T, E>) -> T {
+    within(DEADLINE, attempt).await
+}
+
+async fn within<T, E: Debug>(time: Duration, mut attempt: impl AsyncFnMut() -> Result<T, E>) -> T {
     let began = Instant::now();
     loop {
         match attempt().await {
             Ok(value) => return value,
-            Err(seen) => assert!(began.elapsed() < DEADLINE, "still waiting; last saw {seen:#?}"),
+            Err(seen) => assert!(began.elapsed() < time, "still waiting; last saw {seen:#?}"),
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
@@ -171,6 +175,15 @@ impl Kite {
         Output::of(self.command(arguments), "").await.failure()
     }
 
+    /// Repeats a command until it fails, and returns its stderr.
+    pub async fn wait_for_failure(&self, arguments: &[&str]) -> String {
+        eventually(async || {
+            let output = Output::of(self.command(arguments), "").await;
+            if output.succeeded { Err(output) } else { Ok(output.stderr) }
+        })
+        .await
+    }
+
     pub async fn call(&self, method: &str, params: Value) -> Value {
         serde_json::from_str(&self.run(&["call", method, &params.to_string()]).await).unwrap()
     }
@@ -208,6 +221,13 @@ impl Kite {
     pub async fn start(&mut self) {
         self.spawn();
         self.wait_for_output("Kite is running").await;
+    }
+
+    /// As [`Self::start`], with the time that installs and builds take while the cache is empty.
+    pub async fn start_and_install(&mut self) {
+        self.spawn();
+        let running = async || self.output().find("Kite is running").ok_or_else(|| self.output());
+        within(10 * DEADLINE, running).await;
     }
 
     pub fn spawn(&mut self) {
