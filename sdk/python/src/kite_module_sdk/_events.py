@@ -11,7 +11,6 @@ from ._errors import Blame, log
 from .protocol import Delivery
 
 REMEMBERED = 4096
-MAX_QUEUED = 65_536
 MAX_QUEUED_BYTES = 64 << 20
 
 
@@ -43,7 +42,7 @@ class Listener:
         self._task: asyncio.Task[None] | None = None
 
     def push(self, event: Delivery, size: int) -> None:
-        if len(self._queue) >= MAX_QUEUED or self._bytes + size > MAX_QUEUED_BYTES:
+        if self._bytes + size > MAX_QUEUED_BYTES:
             if not self._dropped:
                 log.error("the listener for `%s` is too far behind; dropping events", self.pattern)
             self._dropped += 1
