@@ -16,8 +16,6 @@ MAX_QUEUED_BYTES = 64 << 20
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
     """`*` is one segment and `>` the rest; a last `*` also takes the rest."""
-    if not isinstance(pattern, str):
-        raise TypeError('name the events to hear: @module.on("session.*")')
     segments = pattern.split(".")
     rest = [".+"] if segments[-1] in ("*", ">") else []
     fixed = segments[:-1] if rest else segments

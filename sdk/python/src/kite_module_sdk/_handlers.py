@@ -10,11 +10,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from ._callbacks import Callback, callback
-from ._errors import Blame, ErrorCode, RpcError
+from ._errors import Blame, ErrorCode, RpcError, log
 from ._router import Router
 from .protocol import Layout
 
@@ -32,14 +32,18 @@ def load_layout(layout: Layout, router: Router, blame: Blame) -> list[str]:
             members = vars(_import_handler(Path(file)))
         except (Exception, SystemExit) as error:
             return broken(what, blame(f"loading {what}", error)), None
+        function = members.get(name)
         try:
-            if name not in members:
+            if function is None:
                 raise TypeError(f"there is no `{name}`; add `def {name}({given}, context):`")
-            check = members.get("check_permission") if name == "execute" else None
-            handler = callback(members[name], given, "context")
-            return handler, None if check is None else callback(check, given, "context")
+            handler = callback(function, given, "context")
+            function = members.get("check_permission")
+            return handler, None if function is None else callback(function, given, "context")
         except TypeError as error:
-            return broken(what, f"TypeError: {error} ({os.path.relpath(file, folder)}:1)"), None
+            line = function.__code__.co_firstlineno if isinstance(function, FunctionType) else 1
+            problem = f"TypeError: {error} ({os.path.relpath(file, folder)}:{line})"
+            log.error("loading %s failed: %s", what, problem)
+            return broken(what, problem), None
 
     def broken(what: str, problem: str) -> Callback:
         async def fail(*_: Any) -> NoReturn:
