@@ -112,7 +112,7 @@ impl Client {
 
     /// Publishes an event, and waits for the kernel to take it.
     pub async fn publish<E: Event>(&self, data: &E) -> Result<Published, RpcError> {
-        self.publish_once(&format!("{:032x}", rand::random::<u128>()), data).await
+        self.publish_once(&new_event_id(), data).await
     }
 
     /// Publishes an event that may be a repeat: the kernel drops it if it knows the id.
@@ -121,7 +121,22 @@ impl Client {
         self.call_method(PUBLISH, &Publish { event_id, event, data: Some(data) }).await
     }
 
-    fn current(&self) -> Result<Arc<Wire>, RpcError> {
+    pub(crate) fn is_connected(&self) -> bool {
+        self.current().is_ok_and(|wire| wire.is_open())
+    }
+
+    /// Waits while much is queued to be sent.
+    pub(crate) async fn room(&self) {
+        if let Ok(wire) = self.current() {
+            wire.room().await;
+        }
+    }
+
+    pub(crate) fn current(&self) -> Result<Arc<Wire>, RpcError> {
         self.wire.borrow().clone().ok_or_else(|| RpcError::unavailable("not connected"))
     }
+}
+
+pub(crate) fn new_event_id() -> String {
+    format!("{:032x}", rand::random::<u128>())
 }

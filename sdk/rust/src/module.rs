@@ -1,9 +1,11 @@
 //! A module's life: boot, connect, register, reconnect, stop.
 
-use std::io::BufRead;
+use std::future::pending;
+use std::io::{BufRead, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use kite_protocol::boot::{self, Credentials, Token};
 use kite_protocol::event::{ModuleReady, ModuleShutdown};
 use kite_protocol::registry::{Deregister, Registration};
@@ -19,6 +21,31 @@ use crate::{Backoff, Client, Error, Link, Router};
 
 /// Within the time that the launcher gives a module to stop.
 const LAST_CALLS_TIME: Duration = Duration::from_secs(3);
+
+/// What a layer above does at each stage of a module's life. `()` does nothing.
+pub(crate) trait Stages {
+    /// Before each attempt to connect.
+    fn connecting(&self) {}
+
+    /// Between subscribing and registering.
+    async fn prepare(&self, _client: &Client) -> Result<(), RpcError> {
+        Ok(())
+    }
+
+    /// From ready until that connection is lost, when it is dropped.
+    async fn while_ready(&self, _client: &Client) {}
+
+    /// As soon as a stop is asked for.
+    fn stopping(&self) {}
+
+    /// After the last calls, and within their time.
+    async fn drain(&self) {}
+
+    /// Last of all, while the connection is still up.
+    async fn finish(&self) {}
+}
+
+impl Stages for () {}
 
 pub struct Module {
     id: ModuleId,
@@ -75,7 +102,16 @@ impl Module {
 
     /// Serves until the launcher asks for a stop or is gone, or a signal comes, and then gives the
     /// calls in flight a moment to finish. What the caller does afterwards is its clean stop.
-    pub async fn serve(&self, mut registration: Registration, router: Router) -> Result<(), Error> {
+    pub async fn serve(&self, registration: Registration, router: Router) -> Result<(), Error> {
+        self.serve_in_stages(registration, router, &()).await
+    }
+
+    pub(crate) async fn serve_in_stages(
+        &self,
+        mut registration: Registration,
+        router: Router,
+        stages: &impl Stages,
+    ) -> Result<(), Error> {
         let (id, stop) = (self.id.clone(), self.stop.clone());
         let router = router.event(move |ModuleShutdown { module_id }, source| {
             if module_id == id && *source == ModuleId::launcher() {
@@ -87,18 +123,21 @@ impl Module {
         self.remember(registration);
         let stopping = async {
             self.stop.cancelled().await;
-            let _ = tokio::time::timeout(LAST_CALLS_TIME, self.finish_calls(&router)).await;
+            stages.stopping();
+            let _ = tokio::time::timeout(LAST_CALLS_TIME, self.finish_calls(&router, stages)).await;
+            stages.finish().await;
         };
         tokio::select! {
-            refused = self.stay_connected(&router) => refused,
+            refused = self.stay_connected(&router, stages) => refused,
             () = stopping => Ok(()),
         }
     }
 
     /// Takes no new work, and answers what it has: a send that was cut off would be made again.
-    async fn finish_calls(&self, router: &Router) -> Result<(), RpcError> {
+    async fn finish_calls(&self, router: &Router, stages: &impl Stages) -> Result<(), RpcError> {
         self.client.call(&Deregister::default()).await?;
         router.idle().await;
+        stages.drain().await;
         // Once this is answered, the kernel has read all that went before it.
         self.client.call(&Deregister::default()).await.map(drop)
     }
@@ -117,15 +156,19 @@ impl Module {
         registration
     }
 
-    async fn stay_connected(&self, router: &Router) -> Result<(), Error> {
+    async fn stay_connected(&self, router: &Router, stages: &impl Stages) -> Result<(), Error> {
         let mut credentials = self.credentials.clone();
         let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
         loop {
             let current = credentials.borrow_and_update().clone();
-            match self.join(&current, router.clone()).await {
+            match self.join(&current, router.clone(), stages).await {
                 Ok(link) => {
                     backoff.reset();
-                    link.closed().await;
+                    let working = stages.while_ready(&self.client).then(|()| pending());
+                    tokio::select! {
+                        () = link.closed() => {}
+                        () = working => {}
+                    }
                     tracing::warn!("lost the kernel; reconnecting");
                 }
                 Err(Error::Refused(error)) if error.code != ErrorCode::UNAVAILABLE => {
@@ -141,9 +184,16 @@ impl Module {
     }
 
     /// Subscribes, registers and says ready.
-    async fn join(&self, credentials: &Credentials, router: Router) -> Result<Link, Error> {
+    async fn join(
+        &self,
+        credentials: &Credentials,
+        router: Router,
+        stages: &impl Stages,
+    ) -> Result<Link, Error> {
+        stages.connecting();
         let joining = Client::new();
         let link = joining.connect(credentials, router).await?;
+        stages.prepare(&joining).await?;
         let registration = self.registration.lock().clone();
         // The link is shared as soon as the registration is queued: the module's own calls then
         // follow it, and the first calls to the module find their handlers connected.
@@ -168,6 +218,9 @@ fn credentials_from_environment() -> Option<Credentials> {
 
 /// Reads on a plain thread, because a read through tokio would hold up the runtime's shutdown.
 async fn follow_stdin(stop: CancellationToken) -> Result<watch::Receiver<Credentials>, Error> {
+    if std::io::stdin().is_terminal() {
+        return Err(Error::NotLaunched("it was started by hand".into()));
+    }
     let (first, booted) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || {
         let _launcher_gone = stop.drop_guard();

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio_util::task::TaskTracker;
 
-use crate::link::{Dispatch, Reply};
+use crate::link::{Dispatch, Outcome, Reply};
 
 type Method = dyn Fn(&str, Option<&RawValue>, Option<Caller>) -> Reply + Send + Sync;
 type Listener = dyn Fn(&Delivery<&RawValue>) + Send + Sync;
@@ -20,7 +20,7 @@ type Listener = dyn Fn(&Delivery<&RawValue>) + Send + Sync;
 /// Methods to answer and events to hear.
 #[derive(Clone, Default)]
 pub struct Router {
-    methods: BTreeMap<&'static str, Arc<Method>>,
+    methods: BTreeMap<String, Arc<Method>>,
     other_methods: Option<Arc<Method>>,
     listeners: Vec<Arc<Listener>>,
     subscriptions: Vec<String>,
@@ -44,7 +44,7 @@ impl Router {
         F: Future<Output = Result<R::Response, RpcError>> + Send + 'static,
     {
         let method = self.typed(move |_, request, caller| handler(request, caller));
-        self.methods.insert(R::METHOD, method);
+        self.methods.insert(R::METHOD.into(), method);
         self
     }
 
@@ -60,6 +60,25 @@ impl Router {
         F: Future<Output = Result<T, RpcError>> + Send + 'static,
     {
         self.other_methods = Some(self.typed(handler));
+        self
+    }
+
+    /// Answers `name` with a handler that reads the params for itself.
+    pub(crate) fn raw_method<F: Future<Output = Outcome> + Send + 'static>(
+        mut self,
+        name: String,
+        handler: impl Fn(Option<&RawValue>, Option<Caller>) -> Result<F, RpcError>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let in_flight = self.in_flight.clone();
+        let method: Arc<Method> =
+            Arc::new(move |_, params, caller| match handler(params, caller) {
+                Ok(answer) => Reply::Later(in_flight.track_future(answer).boxed()),
+                Err(error) => Reply::Now(Err(error)),
+            });
+        self.methods.insert(name, method);
         self
     }
 
@@ -131,7 +150,7 @@ impl Dispatch for Router {
                 RawValue::NULL.to_owned()
             }));
         }
-        let known = self.methods.keys().copied().collect::<Vec<_>>().join(", ");
+        let known = self.methods.keys().cloned().collect::<Vec<_>>().join(", ");
         let message = format!("no method `{method}` here; there are: {known}");
         Reply::Now(Err(RpcError::new(ErrorCode::METHOD_NOT_FOUND, message)))
     }

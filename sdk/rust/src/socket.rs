@@ -16,7 +16,7 @@ pub(crate) async fn open(
     credentials: &Credentials,
 ) -> Result<(impl Stream<Item = Frame> + use<>, impl Sink<Frame> + use<>), Error> {
     let port = credentials.kernel_port;
-    let query = url::form_urlencoded::Serializer::new(String::new())
+    let query = form_urlencoded::Serializer::new(String::new())
         .append_pair("token", &credentials.token.0)
         .append_pair("id", credentials.module_id.as_str())
         .finish();

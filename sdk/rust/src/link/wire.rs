@@ -106,6 +106,17 @@ impl Wire {
         self.queued_bytes.load(Relaxed) > CONGESTED_BYTES && self.is_open()
     }
 
+    /// Waits for congestion to clear, however long that takes.
+    pub(crate) async fn room(&self) {
+        loop {
+            let written = self.written.notified();
+            if !self.is_congested() {
+                return;
+            }
+            written.await;
+        }
+    }
+
     /// Waits for congestion to clear, and closes the connection if its reader makes no progress.
     pub async fn relieve(&self) {
         loop {
