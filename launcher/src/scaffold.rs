@@ -93,6 +93,9 @@ async fn write_module(home: &Home, id: &ModuleId, runtime: Runtime, tool: &str) 
     for (name, text) in files.iter().chain([&ignored]) {
         create_new(&folder.join(name), text)?;
     }
+    if runtime == Runtime::Binary {
+        kite_environment::link_rust_sdk(&kite_home::cache_dir()?, &folder).await?;
+    }
     let keys = template!("module.md").replace("RUNTIME", &runtime.to_string());
     create_new(&folder.join(manifest::FILE), &keys)?;
     Ok(Written { module: id.clone(), tool: tool.into(), handler })

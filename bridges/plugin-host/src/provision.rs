@@ -11,13 +11,13 @@ mod installer;
 mod node;
 mod packages;
 mod progress;
-mod slot;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use kite_cache::{CacheLock, Slot};
 use tokio::process::Command;
 use tokio::task::spawn_blocking;
 
@@ -26,7 +26,6 @@ use node::Node;
 use packages::Recipe;
 use progress::Report;
 pub use progress::{Amount, Progress, Step};
-use slot::{CacheLock, Slot};
 
 /// A Node, and the installed plugin host that it can run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -128,7 +127,8 @@ impl Provisioner {
             return Ok(host);
         }
         let report = &mut Report::new(&mut progress);
-        let lock = CacheLock::acquire(&self.cache, report).await?;
+        let lock = self.cache.join("provision.lock");
+        let lock = CacheLock::acquire(&lock, || report.begin(Step::Waiting)).await?;
 
         // Whoever held the lock may have done either step meanwhile.
         let node = match self.off_thread(Self::find_node).await? {

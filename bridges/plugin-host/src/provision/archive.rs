@@ -7,11 +7,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use flate2::read::GzDecoder;
+use kite_cache::unwritable;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
 use super::download::Downloader;
-use super::slot::unwritable;
 use super::{Amount, Report, Step, node};
 
 const OFFICIAL: &str = "https://nodejs.org/dist";

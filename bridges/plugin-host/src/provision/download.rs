@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kite_cache::unwritable;
 use reqwest::header::RANGE;
 use reqwest::{Client, StatusCode};
 use tokio::fs::File;
 use tokio::io::AsyncWriteExt;
-
-use super::slot::unwritable;
 
 const ATTEMPTS: u32 = 3;
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);

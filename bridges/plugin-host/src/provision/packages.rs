@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use kite_cache::unwritable;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::slot::unwritable;
 use super::{Amount, CacheLock, Node, Report, Slot, Step, installer};
 use crate::Dialect;
 
