@@ -6,14 +6,13 @@ import asyncio
 import contextvars
 import inspect
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 Callback = Callable[..., Awaitable[Any]]
 
 # Apart from the loop's own pool, which is small, and which resolves host names.
 _threads = ThreadPoolExecutor(max_workers=64, thread_name_prefix="handler")
-running_in_threads: set[Future[Any]] = set()
 
 
 def callback(function: Callable[..., Any], *parameters: str) -> Callback:
@@ -35,8 +34,6 @@ def callback(function: Callable[..., Any], *parameters: str) -> Callback:
 
     async def in_thread(*arguments: Any) -> Any:
         work = _threads.submit(contextvars.copy_context().run, guarded, *arguments)
-        running_in_threads.add(work)
-        work.add_done_callback(running_in_threads.discard)
         result = await asyncio.wrap_future(work)
         return await result if inspect.isawaitable(result) else result
 

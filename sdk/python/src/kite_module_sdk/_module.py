@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import io
-import os
-import sys
 from collections.abc import Callable, Coroutine
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, NoReturn, TypeVar, overload
 
 from . import _boot
-from ._callbacks import Callback, callback, running_in_threads
+from ._callbacks import Callback, callback
 from ._channel import Channel, route_channels
 from ._context import Context
 from ._errors import Blame, ErrorCode, RpcError
 from ._events import Listener
 from ._handlers import load_layout
 from ._life import Life, Parts
+from ._process import run_to_exit
 from ._router import Router
 from .protocol import Abilities, Caller, Deliver, Delivery, HookOffer, Point, Published, ToolOffer
 
@@ -228,26 +226,12 @@ class Module:
             raise RuntimeError("`blocking` would hang an async function; use `await` there")
         return asyncio.run_coroutine_threadsafe(work, loop).result()
 
-    def run(self) -> None:
-        """Serves until the module is stopped."""
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # It is a pipe to the log, in which `print` should show at once.
-            sys.stdout.reconfigure(line_buffering=True)
-        status = 0
-        try:
-            asyncio.run(self.serve())
-        except SystemExit as exit:
-            if not running_in_threads:
-                raise
-            print(exit, file=sys.stderr)
-            status = 1
-        if running_in_threads:
-            # A thread cannot be cancelled, and Python would wait for it.
-            sys.stdout.flush()
-            os._exit(status)
+    def run(self) -> NoReturn:
+        """Serves until the module is stopped, and then ends the process."""
+        run_to_exit(self.serve)
 
     async def serve(self) -> None:
-        """Is `run()` for a program that has a loop of its own."""
+        """Serves on the program's own loop. A failure raises `SystemExit` with its cause."""
         parts = self._declaring()
         life = self._life = Life(parts)
         parts.router.add("health_check", life.health)

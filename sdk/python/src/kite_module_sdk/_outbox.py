@@ -41,6 +41,7 @@ class Outbox:
         self._bytes, self._bytes_in_flight = sum(map(len, left.values())), 0
         self._done: list[str] = []
         self._link: Link | None = None
+        self._closed = False
         self._loop = asyncio.get_running_loop()
         prefix = os.urandom(12).hex()
         self._ids = (f"{prefix}{number:08x}" for number in itertools.count())
@@ -49,6 +50,8 @@ class Outbox:
             self.empty.set()
 
     def publish(self, event: str, data: Any, event_id: str | None) -> asyncio.Future[Published]:
+        if self._closed:
+            raise RpcError(ErrorCode.UNAVAILABLE, "this module has stopped")
         id = next(self._ids) if event_id is None else event_id
         line = encode({"event_id": id, "event": event, "data": data})
         check_size(len(line) + ENVELOPE_BYTES)
@@ -69,6 +72,7 @@ class Outbox:
         self._send()
 
     def close(self) -> None:
+        self._closed = True
         self._record(compact=True)
         self._journal.close()
 
