@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use kite_protocol::{AgentId, ModuleId};
 
-use crate::{import, login, logs, new, oversight, peers, token, tool, why};
+use crate::{import, login, logs, mcp, new, oversight, peers, token, tool, why};
 
 /// Runs OpenClaw's channels, tools and skills for many people, under one permission layer.
 ///
@@ -74,6 +74,10 @@ pub enum Command {
     },
     /// Call a tool through the gate, or list the tools
     Tool(tool::Arguments),
+    /// Offer a peer's tools to an MCP client, over stdin and stdout
+    ///
+    /// With a token from `kite token --peer PEER` in KITE_MCP_TOKEN, it can act only as that peer.
+    Mcp(mcp::Arguments),
     /// List or answer the calls that wait for an owner's yes
     Approvals {
         #[command(subcommand)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use kite_home::{Home, Lock};
-use kite_protocol::boot::Credentials;
+use kite_protocol::boot::{Credentials, Token};
 use kite_protocol::{ErrorCode, ModuleId, Request};
 use kite_sdk::{Client, Error, Link, Router};
 use tokio::time::{sleep, timeout};
@@ -37,13 +37,22 @@ impl Connection {
     }
 
     pub async fn with_router(home: &Home, router: Router) -> Result<Self> {
+        Self::with_token(home, router, None).await
+    }
+
+    /// Presents `token` in place of the operator's.
+    pub async fn with_token(home: &Home, router: Router, token: Option<&Token>) -> Result<Self> {
         let began = Instant::now();
         loop {
             ensure!(is_running(home), not_running(home));
-            let attempt = timeout(PATIENCE, Self::attempt(home, router.clone())).await;
+            let attempt = timeout(PATIENCE, Self::attempt(home, router.clone(), token)).await;
             match attempt.context("it is silent").flatten() {
                 Err(error) if matches!(error.downcast_ref(), Some(Error::Refused(_))) => {
                     bail!("{}", error.root_cause());
+                }
+                Err(error) if token.is_some() && is_unauthorized(&error) => {
+                    let fix = home.command("token --peer PEER");
+                    bail!("the token is wrong or revoked; the operator can make one with: {fix}");
                 }
                 Err(error) if began.elapsed() > PATIENCE => {
                     let logs = home.command("logs kernel");
@@ -55,15 +64,20 @@ impl Connection {
         }
     }
 
-    async fn attempt(home: &Home, router: Router) -> Result<Self> {
+    async fn attempt(home: &Home, router: Router, token: Option<&Token>) -> Result<Self> {
         let text = kite_home::read_text(&home.operator_credentials())?;
         let credentials: Credentials = serde_json::from_str(&text.context("it has not started")?)?;
         let id: ModuleId = format!("terminal-{:08x}", rand::random::<u32>()).parse()?;
         let client = Client::new();
-        let link =
-            client.connect(&Credentials { module_id: id.clone(), ..credentials }, router).await?;
+        let token = token.cloned().unwrap_or(credentials.token);
+        let credentials = Credentials { token, module_id: id.clone(), ..credentials };
+        let link = client.connect(&credentials, router).await?;
         Ok(Self { id, client, _link: link })
     }
+}
+
+fn is_unauthorized(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Connect { cause, .. }) if cause.contains("401"))
 }
 
 pub fn not_running(home: &Home) -> String {

@@ -8,6 +8,7 @@ mod extensions;
 mod import;
 mod login;
 mod logs;
+mod mcp;
 mod new;
 mod output;
 mod oversight;
@@ -59,6 +60,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Import(arguments) => import::run(&home, arguments).await,
         Command::New { kind } => new::run(&home, kind).await,
         Command::Tool(arguments) => tool::run(&home, arguments).await,
+        Command::Mcp(arguments) => mcp::run(home, arguments).await,
         Command::Approvals { answer } => oversight::approvals(&home, answer).await,
         Command::Audit(arguments) => oversight::audit(&home, arguments).await,
         Command::Token(arguments) => token::run(&home, arguments).await,

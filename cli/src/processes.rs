@@ -8,16 +8,23 @@ use kite_kernel::Server;
 use kite_protocol::ModuleId;
 use kite_sdk::Module;
 use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use crate::output;
 
-pub const MANIFESTS: [&str; 5] = [
+pub const MANIFESTS: [&str; 6] = [
     kite_clawdbot_channels::MANIFEST,
     kite_clawdbot_skills::MANIFEST,
     kite_conversation::MANIFEST,
+    kite_mcp::MANIFEST,
     kite_model::MANIFEST,
     kite_tools::MANIFEST,
 ];
+
+pub fn has_work(home: &Home, id: &ModuleId) -> bool {
+    *id != ModuleId::mcp() || kite_mcp::has_work(home)
+}
 
 pub async fn built_in(home: Home, id: &ModuleId) -> Result<()> {
     log_to_stderr();
@@ -26,6 +33,7 @@ pub async fn built_in(home: Home, id: &ModuleId) -> Result<()> {
         "clawdbot-bridge" => kite_clawdbot_channels::run(module, home).await,
         "clawdbot-skills" => kite_clawdbot_skills::run(module, home).await,
         "conversation" => kite_conversation::run(module, home).await,
+        "mcp" => kite_mcp::run(module, home).await,
         "model" => kite_model::run(module, home).await,
         "tools" => kite_tools::run(module, home).await,
         _ => bail!("there is no built-in module `{id}`"),
@@ -56,5 +64,8 @@ pub async fn kernel(home: &Home) -> Result<()> {
 fn log_to_stderr() {
     let format = tracing_subscriber::fmt().without_time().with_target(false);
     // Its own complaint about a closed stderr would panic.
-    format.log_internal_errors(false).with_writer(io::stderr).init();
+    let logger = format.log_internal_errors(false).with_writer(io::stderr).finish();
+    // rmcp quotes servers' addresses and answers, which may hold secrets.
+    let targets = Targets::new().with_target("rmcp", LevelFilter::OFF);
+    logger.with(targets.with_default(LevelFilter::INFO)).init();
 }

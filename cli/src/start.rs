@@ -44,7 +44,7 @@ pub async fn run(home: Home) -> Result<()> {
 pub fn launcher(home: Home) -> Result<Launcher> {
     let program = env::current_exe().context("cannot find the kite binary")?;
     let built_ins = processes::MANIFESTS.into();
-    Ok(Launcher { home, program, built_ins, has_work: |_, _| true, spare_node })
+    Ok(Launcher { home, program, built_ins, has_work: processes::has_work, spare_node })
 }
 
 fn spare_node() -> Option<PathBuf> {

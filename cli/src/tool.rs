@@ -17,7 +17,7 @@ use crate::output::{self, aside, say, table};
 use crate::rpc::read_json;
 
 /// Every account on the channel `cli` is the owner whom the terminal acts as.
-const TERMINAL: &str = "cli:terminal";
+pub const TERMINAL: &str = "cli:terminal";
 const SUMMARY_CHARACTERS: usize = 80;
 
 #[derive(Args)]

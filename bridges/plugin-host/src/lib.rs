@@ -19,7 +19,7 @@ pub use dialect::Dialect;
 pub use fit::{Misfit, Release};
 pub use fleet::Fleet;
 pub use package::Package;
-pub use process::{FamilyLock, NodeCommand, NodeProcess};
+pub use process::{FamilyLock, NodeCommand, NodeProcess, lines};
 pub use project::{Project, Source};
 pub use provision::{Amount, Host, Progress, Provisioner, Step, installed_host, provision};
 pub use releases::{Choice, WrongVersion};

@@ -186,7 +186,8 @@ impl NodeProcess {
     }
 }
 
-fn lines(source: impl AsyncRead) -> impl Stream<Item = String> {
+/// What a process prints, whatever its encoding.
+pub fn lines(source: impl AsyncRead) -> impl Stream<Item = String> {
     let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_FRAME_BYTES);
     FramedRead::new(source, codec)
         .filter_map(|line| ready(line.ok().map(|line| String::from_utf8_lossy(&line).into_owned())))

@@ -26,6 +26,7 @@ use kite_sdk::{Module, Router};
 
 use crate::caller::Caller;
 pub use crate::models::Models;
+pub use crate::names::on_wire;
 pub use crate::providers::{PROVIDERS, ProviderInfo};
 use crate::target::Target;
 

@@ -74,8 +74,10 @@ impl Connection {
     fn principal(&self, passed_on: Option<&Bearer>) -> Result<Principal> {
         let tokens = &self.kernel.tokens;
         if self.caller.kind == CallerKind::Peer {
-            return tokens
-                .principal(&Bearer { token: self.token.clone(), route: ChannelId::rpc() });
+            // `kite mcp` connects with the peer's own token.
+            let route = passed_on.map(|it| it.route.clone()).filter(|it| *it == ChannelId::mcp());
+            let route = route.unwrap_or_else(ChannelId::rpc);
+            return tokens.principal(&Bearer { token: self.token.clone(), route });
         }
         passed_on.map_or_else(|| Ok(Principal::trusted()), |bearer| tokens.principal(bearer))
     }

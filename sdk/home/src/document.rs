@@ -150,6 +150,39 @@ impl Document {
         }
     }
 
+    /// Whether there is a value at `at`, other than `null` or an empty object or list.
+    pub(crate) fn has_content(&self, at: &[Step]) -> bool {
+        self.find(at).is_ok_and(|node| match &node.content {
+            Content::Scalar(value) => !value.is_null(),
+            Content::List(items) => !items.is_empty(),
+            Content::Object(members) => !members.is_empty(),
+        })
+    }
+
+    /// The name of each `${VAR}` within the value at `at`.
+    pub(crate) fn references(&self, at: &[Step]) -> Vec<&str> {
+        let (mut names, mut nodes) = (Vec::new(), Vec::from_iter(self.find(at).ok()));
+        while let Some(node) = nodes.pop() {
+            match &node.content {
+                Content::Scalar(value) => {
+                    let starts = value.as_str().unwrap_or_default().split("${").skip(1);
+                    names.extend(starts.filter_map(|rest| Some(rest.split_once('}')?.0.trim())));
+                }
+                Content::List(items) => nodes.extend(items),
+                Content::Object(members) => nodes.extend(members.iter().map(|(_, it)| it)),
+            }
+        }
+        names
+    }
+
+    /// Leaves out one of the outermost keys.
+    pub(crate) fn without(mut self, key: &str) -> Self {
+        if let Content::Object(members) = &mut self.root.content {
+            members.retain(|(name, _)| name != key);
+        }
+        self
+    }
+
     /// The line of the value at `at`, or of the nearest one around it that exists.
     pub fn line(&self, at: &[Step]) -> usize {
         self.find(at).unwrap_or_else(|nearest| nearest).line

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use kite_protocol::ModuleId;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, FileError, Home, Places, Variables, Watched};
+use crate::{Document, FileError, Home, Places, Variables, Watched, servers};
 
 const PLACES: Places = &[
     (
         "at the top of the file",
-        &["models", "limits", "approvals", "modules", "console", "webhooks"],
+        &["models", "limits", "approvals", "modules", "console", "webhooks", servers::KEY],
     ),
     (
         "inside a named model, as in \"models\": { \"default\": { … } }",
@@ -21,6 +21,10 @@ const PLACES: Places = &[
     ("inside \"each\" or \"total\", under \"limits\"", &["messages_per_minute", "tokens_per_day"]),
     ("under \"limits\"", &["each", "total"]),
     ("in extensions/channels/clawdbot-bridge/config.json", &["channels", "telegram", "discord"]),
+    (
+        "in the form \"mcpServers\": { \"<name>\": { \"command\": … } }, at the top of the file",
+        &["mcp", "servers", "context_servers", "command", "args"],
+    ),
     ("in switches.json", &["allow", "ask", "deny", "rules"]),
 ];
 
@@ -33,6 +37,9 @@ pub struct Settings {
     pub modules: BTreeMap<ModuleId, BuiltInSettings>,
     pub console: ConsoleSettings,
     pub webhooks: WebhookSettings,
+    /// Named here for the sake of suggestions. [`Self::load_mcp_servers`] reads it.
+    #[serde(rename = "mcpServers")]
+    mcp_servers: IgnoredAny,
 }
 
 impl Settings {
@@ -44,7 +51,12 @@ impl Settings {
             let message = format!("`{key}` belongs {}", PLACES[1].0);
             return Err(document.error(&["models".into(), (*key).into()], message));
         }
-        document.read(&[], &Variables::load(home)?)
+        if models.contains(&servers::KEY) {
+            let message = format!("`{}` belongs {}", servers::KEY, PLACES[0].0);
+            return Err(document.error(&["models".into(), servers::KEY.into()], message));
+        }
+        // A variable that only an MCP server needs must not take the models away.
+        document.without(servers::KEY).read(&[], &Variables::load(home)?)
     }
 
     /// Only `modules`, so that a fault elsewhere in the file cannot start what is disabled.
@@ -70,7 +82,7 @@ impl Settings {
         Self::document(home)?.read(&[key.into()], &Variables::load(home).unwrap_or_default())
     }
 
-    fn document(home: &Home) -> Result<Document, FileError> {
+    pub(crate) fn document(home: &Home) -> Result<Document, FileError> {
         Ok(Document::load(&home.settings_file())?.with_places(PLACES))
     }
 }

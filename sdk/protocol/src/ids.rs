@@ -129,6 +129,7 @@ id!(
     launcher = "launcher",
     operator = "operator",
     conversation = "conversation",
+    mcp = "mcp",
     model = "model",
     tools = "tools",
     channel_bridge = "clawdbot-bridge",
@@ -142,6 +143,7 @@ id!(
     cli = "cli",
     console = "console",
     http = "http",
+    mcp = "mcp",
     rpc = "rpc"
 );
 id!(
