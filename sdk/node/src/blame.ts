@@ -23,12 +23,23 @@ export class Blame {
 
   /** Logs the whole trace, and returns one line for the caller. */
   report(what: string, error: unknown, place = this.placeOf(error)): string {
-    console.error(`${what} failed:`, error);
+    const where = place ? ` (${relative(this.#folder, place.file)}:${place.line})` : "";
+    console.error("%s failed%s:", what, where, error);
     const summary =
       error instanceof Error
         ? [error.name, error.message].filter(Boolean).join(": ")
         : `Error: ${typeof error === "string" ? error : inspect(error)}`;
-    return place ? `${summary} (${relative(this.#folder, place.file)}:${place.line})` : summary;
+    return summary + where;
+  }
+
+  /** Awaits work whose failure nobody else can be told of, and gives `false` if it failed. */
+  async logging(what: string, work: () => unknown): Promise<unknown> {
+    try {
+      return await work();
+    } catch (error) {
+      this.report(what, error);
+      return false;
+    }
   }
 
   placeOf(error: unknown): Place | undefined {

@@ -18,6 +18,7 @@ import { Flag, within } from "./waiting.ts";
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
+const HEALTH_MS = 5000;
 /** Within the time that the launcher gives a module to stop. */
 const LAST_CALLS_MS = 3000;
 /** Background work may ignore its signal. */
@@ -72,11 +73,10 @@ export class Life implements Dispatch {
 
   async health(): Promise<Health> {
     let healthy = this.link !== undefined;
-    try {
-      for (const check of this.#parts.healthChecks) healthy &&= (await check()) !== false;
-    } catch (error) {
-      this.#parts.blame.report("the health check", error);
-      healthy = false;
+    for (const check of this.#parts.healthChecks) {
+      if (!healthy) break;
+      const verdict = this.#parts.blame.logging("the health check", check);
+      healthy = (await within(HEALTH_MS, verdict)) && (await verdict) !== false;
     }
     return { status: healthy ? "ok" : "unavailable" };
   }
@@ -132,7 +132,7 @@ export class Life implements Dispatch {
   }
 
   async #join(link: Link, id: string): Promise<void> {
-    const { layout, events, settings, background, blame } = this.#parts;
+    const { layout, events, settings, background } = this.#parts;
     await link.open().catch(() => Promise.reject(notConnected()));
     events.reconnected();
     const known = JSON.stringify(settings.values);
@@ -146,9 +146,7 @@ export class Life implements Dispatch {
     const mustReplay = !this.outbox.empty.isSet;
     await link.call("registry.register", this.#registration(id, patterns));
     await link.call("event.publish", { event: "module.ready", data: { module_id: id } });
-    if (changed && settings.values) {
-      settings.replace(settings.values).catch((error) => blame.report("onSettings", error));
-    }
+    if (changed && settings.values) void settings.replace(settings.values);
     if (!this.#stopping.isSet) this.#background ??= background.map((work) => this.#keep(work));
     // Their subscribers may be on their way back too.
     if (mustReplay) await link.call("launcher.settle", {}).catch(() => {});
@@ -207,12 +205,6 @@ export class Life implements Dispatch {
   }
 
   async #runStopCallbacks(): Promise<void> {
-    for (const callback of this.#parts.onStop) {
-      try {
-        await callback();
-      } catch (error) {
-        this.#parts.blame.report("onStop", error);
-      }
-    }
+    for (const callback of this.#parts.onStop) await this.#parts.blame.logging("onStop", callback);
   }
 }

@@ -25,7 +25,7 @@ export class Module {
       blame,
       router: new Router(this, blame),
       events: new Events(),
-      settings: new Settings(),
+      settings: new Settings(blame),
       channels: new Map(),
       background: [],
       onStop: [],

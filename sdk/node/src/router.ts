@@ -78,7 +78,7 @@ export class Router {
     try {
       return await route.handler(params, call);
     } catch (error) {
-      throw this.#failure(ErrorCode.FAILED, `\`${method}\``, error, call);
+      throw this.#failure(`\`${method}\``, error, call);
     }
   }
 
@@ -87,7 +87,8 @@ export class Router {
     try {
       verdict = (await check()) ?? true;
     } catch (error) {
-      throw this.#failure(ErrorCode.FORBIDDEN, `check_permission of \`${tool}\``, error, call);
+      const { message, data } = this.#failure(`check_permission of \`${tool}\``, error, call);
+      throw new RpcError(ErrorCode.FORBIDDEN, message, data);
     }
     if (verdict === true) return;
     if (verdict !== false && typeof verdict !== "string") {
@@ -96,11 +97,11 @@ export class Router {
     throw new RpcError(ErrorCode.FORBIDDEN, String(verdict || `\`${tool}\` refused this call`));
   }
 
-  #failure(code: number, what: string, error: unknown, call: Call): RpcError {
+  #failure(what: string, error: unknown, call: Call): RpcError {
     if (error instanceof RpcError) return error;
     // A handler that heeds its signal throws, and that is no fault.
     const heeded = call.signal.aborted && error instanceof Error && error.name === "AbortError";
-    return new RpcError(code, heeded ? "withdrawn" : this.#blame.report(what, error));
+    return new RpcError(ErrorCode.FAILED, heeded ? "withdrawn" : this.#blame.report(what, error));
   }
 
   #context(members: Omit<Context, "module" | "signal">, call: Call): Context {

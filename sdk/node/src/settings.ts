@@ -1,5 +1,6 @@
 // A module's settings. The launcher keeps them.
 
+import type { Blame } from "./blame.ts";
 import type { Module } from "./module.ts";
 import type { Router } from "./router.ts";
 import type { Fields } from "./types.ts";
@@ -13,10 +14,17 @@ const DESCRIPTIONS = {
 export class Settings {
   values: Fields | undefined;
   readonly listeners: ((values: Fields) => unknown)[] = [];
+  readonly #blame: Blame;
+
+  constructor(blame: Blame) {
+    this.#blame = blame;
+  }
 
   async replace(values: Fields): Promise<object> {
     this.values = values;
-    for (const listener of this.listeners) await listener(values);
+    for (const listener of this.listeners) {
+      await this.#blame.logging("onSettings", () => listener(values));
+    }
     return {};
   }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import traceback
+from collections.abc import Awaitable
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -45,22 +46,28 @@ class Blame:
         self._folder = folder.resolve()
 
     def __call__(self, what: str, error: BaseException) -> str:
-        log.error("%s failed", what, exc_info=error)
         frames = traceback.walk_tb(error.__traceback__)
         places = [(frame.f_code.co_filename, line) for frame, line in frames]
         message = str(error)
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno or 1))
             message = error.msg
-        summary = type(error).__name__ + (f": {message}" if message else "")
-        for file, line in reversed(places):
-            if own := self._own(Path(file)):
-                return f"{summary} ({own}:{line})"
-        return summary
+        own = (f" ({file}:{line})" for name, line in reversed(places) if (file := self._own(name)))
+        place = next(own, "")
+        log.error("%s failed%s:", what, place, exc_info=error)
+        return type(error).__name__ + (f": {message}" if message else "") + place
 
-    def _own(self, file: Path) -> Path | None:
+    async def logging(self, what: str, work: Awaitable[Any]) -> None:
+        """Awaits work whose failure nobody else can be told of."""
+        try:
+            await work
+        except (Exception, SystemExit) as error:
+            self(what, error)
+
+    def _own(self, name: str) -> Path | None:
+        file = Path(name).resolve()
         # Code with no file has a name such as `<string>`.
-        if not file.is_file() or not (file := file.resolve()).is_relative_to(self._folder):
+        if not file.is_file() or not file.is_relative_to(self._folder):
             return None
         own = file.relative_to(self._folder)
         installed = "site-packages" in own.parts or file.parent == Path(__file__).resolve().parent

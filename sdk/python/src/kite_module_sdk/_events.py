@@ -34,6 +34,7 @@ class Listener:
     def __init__(self, pattern: str, hear: Callback, blame: Blame) -> None:
         self.pattern = pattern
         self.matches = compile_pattern(pattern).fullmatch
+        self._name = f"the listener for `{pattern}`"
         self._hear, self._blame = hear, blame
         self._queue: deque[tuple[Delivery, int]] = deque()
         self._bytes = self._dropped = 0
@@ -42,7 +43,7 @@ class Listener:
     def push(self, event: Delivery, size: int) -> None:
         if self._bytes + size > MAX_QUEUED_BYTES:
             if not self._dropped:
-                log.error("the listener for `%s` is too far behind; dropping events", self.pattern)
+                log.error("%s is too far behind; dropping events", self._name)
             self._dropped += 1
             return
         self._queue.append((event, size))
@@ -54,12 +55,9 @@ class Listener:
         while self._queue:
             event, size = self._queue.popleft()
             self._bytes -= size
-            try:
-                await self._hear(event)
-            except (Exception, SystemExit) as error:
-                self._blame(f"the listener for `{self.pattern}`", error)
+            await self._blame.logging(self._name, self._hear(event))
         if self._dropped:
-            log.error("the listener for `%s` missed %d events", self.pattern, self._dropped)
+            log.error("%s missed %d events", self._name, self._dropped)
             self._dropped = 0
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import _boot
 from ._callbacks import Callback
+from ._channel import Channel
 from ._errors import Blame, ErrorCode, RpcError, log
 from ._events import Events
 from ._health import serve_health
@@ -21,6 +22,7 @@ from ._settings import Settings
 from .protocol import Credentials, Delivery, Layout, Registration
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 5.0
+HEALTH_SECONDS = 5
 LAST_CALLS_SECONDS = 3
 """Within the time that the launcher gives a module to stop."""
 STOP_CALLBACKS_SECONDS = 5
@@ -34,9 +36,9 @@ class Parts:
     layout: Layout
     blame: Blame
     router: Router
+    settings: Settings
     events: Events = field(default_factory=Events)
-    settings: Settings = field(default_factory=Settings)
-    channels: dict[str, Any] = field(default_factory=dict)
+    channels: dict[str, Channel] = field(default_factory=dict)
     background: list[Callback] = field(default_factory=list)
     on_stop: list[Callback] = field(default_factory=list)
     health_checks: list[Callback] = field(default_factory=list)
@@ -77,7 +79,7 @@ class Life:
         healthy = self.link is not None
         try:
             for check in self._parts.health_checks:
-                healthy = healthy and await check() is not False
+                healthy = healthy and await asyncio.wait_for(check(), HEALTH_SECONDS) is not False
         except Exception as error:
             self._parts.blame("the health check", error)
             healthy = False
@@ -102,12 +104,6 @@ class Life:
             await work()
         except Exception as error:
             self._fail(f"{what} failed: {self._parts.blame(what, error)}")
-
-    async def _logged(self, what: str, work: Awaitable[Any]) -> None:
-        try:
-            await work
-        except Exception as error:
-            self._parts.blame(what, error)
 
     async def _stay_connected(self) -> None:
         await self._renewed.wait()
@@ -135,11 +131,10 @@ class Life:
         parts = self._parts
         await link.open()
         parts.events.reconnected()
-        settings = None
+        known = parts.settings.values
         if parts.layout["settings"] is not None:
-            known = parts.settings.values
-            settings = parts.settings.values = await link.call("launcher.load_settings", {})
-            settings = None if known in (None, settings) else settings
+            parts.settings.values = await link.call("launcher.load_settings", {})
+        changed = known not in (None, parts.settings.values)
         patterns = ["module.shutdown", *(listener.pattern for listener in parts.events.listeners)]
         # Events and calls come from here on, and their handlers must find the link.
         self.link = link
@@ -149,8 +144,8 @@ class Life:
         must_replay = not self.outbox.empty.is_set()
         await link.call("registry.register", self._registration(id, patterns))
         await link.call("event.publish", {"event": "module.ready", "data": {"module_id": id}})
-        if settings is not None:
-            self._spawn(self._logged("on_settings", parts.settings.replace(settings)))
+        if changed:
+            self._spawn(parts.settings.announce())
         if not self._ready.is_set() and not self._stopping.is_set():
             self._ready.set()
             for work in parts.background:
@@ -217,4 +212,4 @@ class Life:
         if self._tasks:
             await asyncio.wait(self._tasks)
         for callback in self._parts.on_stop:
-            await self._logged("on_stop", callback())
+            await self._parts.blame.logging("on_stop", callback())

@@ -19,6 +19,7 @@ from ._handlers import load_layout
 from ._life import Life, Parts
 from ._process import run_to_exit
 from ._router import Router
+from ._settings import Settings
 from .protocol import Abilities, Caller, Deliver, Delivery, HookOffer, Point, Published, ToolOffer
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ class Module:
     def __init__(self) -> None:
         layout = _boot.read_layout()
         blame = Blame(Path(layout["folder"]))
-        self._parts = Parts(layout, blame, Router(blame, partial(Context, self)))
+        self._parts = Parts(layout, blame, Router(blame, partial(Context, self)), Settings(blame))
         self._life: Life | None = None
 
     @property

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import io
 import os
 import sys
 import threading
@@ -27,7 +26,4 @@ def run_to_exit(serve: Callable[[], Awaitable[None]]) -> NoReturn:
         deadline.start()
         return status
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # It is a pipe to the log, in which `print` should show at once.
-        sys.stdout.reconfigure(line_buffering=True)
     sys.exit(asyncio.run(main()))

@@ -76,8 +76,8 @@ class Router:
     async def _permit(self, tool: str, check: Callback, args: Any, context: Context) -> None:
         try:
             verdict = await check(args, context)
-        except RpcError:
-            raise
+        except RpcError as error:
+            raise RpcError(ErrorCode.FORBIDDEN, error.message, error.data) from None
         except (Exception, SystemExit) as error:
             verdict = self._blame(f"check_permission of `{tool}`", error)
         if verdict is None or verdict is True:

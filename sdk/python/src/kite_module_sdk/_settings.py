@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ._callbacks import Callback
+from ._errors import Blame
 from ._router import Router
 from .protocol import Caller
 
@@ -17,18 +18,19 @@ DESCRIPTIONS = {
 
 
 class Settings:
-    def __init__(self) -> None:
+    def __init__(self, blame: Blame) -> None:
+        self._blame = blame
         self.values: dict[str, Any] | None = None
         self.listeners: list[Callback] = []
 
-    async def replace(self, values: dict[str, Any]) -> None:
-        self.values = values
+    async def announce(self) -> None:
         for listener in self.listeners:
-            await listener(values)
+            await self._blame.logging("on_settings", listener(self.values))
 
     def route(self, router: Router, call: Callable[[str, Any], Awaitable[Any]]) -> None:
         async def apply(params: dict[str, Any], _: Caller) -> dict[str, Any]:
-            await self.replace(params["values"])
+            self.values = params["values"]
+            await self.announce()
             return {}
 
         def pass_on(method: str) -> Callback:
