@@ -11,6 +11,7 @@ mod child;
 mod command;
 mod dependencies;
 mod folder;
+mod installing;
 mod kernel;
 mod log;
 mod manifest;

@@ -11,8 +11,14 @@ use crate::manifest::{self, Runtime};
 
 /// Far above a module's own code. What lies beyond is not watched.
 const MAX_ENTRIES: usize = 10_000;
-const MANIFESTS: [&str; 6] =
-    [manifest::FILE, TOOL_FILE, "requirements.txt", "pyproject.toml", "package.json", "Cargo.toml"];
+const MANIFESTS: [&str; 6] = [
+    manifest::FILE,
+    TOOL_FILE,
+    "package-lock.json",
+    "pyproject.toml",
+    "package.json",
+    "Cargo.toml",
+];
 const NOT_SOURCE: [&str; 3] = ["node_modules", "target", "__pycache__"];
 const READ_BY_OTHERS: [&str; 2] = ["permissions", "skills"];
 
@@ -33,7 +39,12 @@ impl Fingerprint {
 
 pub fn is_source(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default();
-    Runtime::of(file).is_some() || MANIFESTS.iter().any(|it| name.eq_ignore_ascii_case(it))
+    let is_list = |start: &str| name.to_string_lossy().starts_with(start);
+    let is_for_pip = file.extension().is_some_and(|it| it == "txt")
+        && (is_list("requirements") || is_list("constraints"));
+    is_for_pip
+        || Runtime::of(file).is_some()
+        || MANIFESTS.iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 
 /// The folders that may hold sources.

@@ -20,7 +20,7 @@ use crate::command::Prepared;
 use crate::kernel::Session;
 use crate::manifest::Restart;
 use crate::plan::Module;
-use crate::{Context, command};
+use crate::{Context, command, installing};
 
 const RECONNECT_TIME: Duration = Duration::from_secs(5);
 const SHUTDOWN_TIME: Duration = Duration::from_secs(5);
@@ -85,7 +85,8 @@ impl Supervisor {
     async fn keep_running(&self) -> Result<(ModuleState, Option<String>)> {
         let (board, id) = (&self.context.board, &self.module.id);
         let say = |text| board.show_progress(id, text);
-        let preparing = command::prepare(&self.context.launcher, &self.module, say);
+        let complain = |cause| self.show_down(ModuleState::Restarting, Some(cause));
+        let preparing = installing::patiently(&self.context.launcher, &self.module, say, complain);
         let Some(prepared) = self.stop.run_until_cancelled(preparing).await.transpose()? else {
             return Ok((ModuleState::Stopped, None));
         };

@@ -1,13 +1,15 @@
 //! Starts a module anew, on request or because its files have changed.
 
+use std::future::ready;
+
 use kite_home::Startup;
 use kite_protocol::launcher::ModuleState;
 use kite_protocol::{Done, ModuleId, RpcError};
 
 use super::{Roster, runs_on};
-use crate::command;
 use crate::news::News;
 use crate::plan::{Module, Modules};
+use crate::{command, installing};
 
 impl Roster {
     /// A module whose files have a fault is left as it is.
@@ -22,7 +24,11 @@ impl Roster {
             return Err(RpcError::forbidden(message));
         }
         self.enlist_needs(&module, &mut modules);
-        self.replace(module, |_| true).await?;
+        if self.is_running(id) {
+            let installed = command::prepare(&self.context.launcher, &module, self.progress(id));
+            installed.await.map_err(|error| cannot_start(id, &format!("{error:#}")))?;
+        }
+        self.replace(module).await?;
 
         let board = &self.context.board;
         board.wait_until(|entries| entries.is_settled(id)).await;
@@ -60,26 +66,42 @@ impl Roster {
                 self.end(id).await;
                 self.enlist(id, Ok(module));
             }
-            Ok(module) => match self.replace(module, is_new).await {
-                Ok(()) => self.context.desk.tell(News::Notice(format!("Reloading {id}."))),
-                Err(error) => keeps_running(error.message),
-            },
+            Ok(module) => {
+                if let Err(fault) = self.install_beside(&module).await {
+                    return keeps_running(format!("{fault:#}"));
+                }
+                // A restart by hand may have come meanwhile.
+                if is_new(&module) {
+                    self.context.desk.tell(News::Notice(format!("Reloading {id}.")));
+                    self.replace(module).await.unwrap_or_else(|error| keeps_running(error.message));
+                }
+            }
         }
     }
 
-    /// The process that runs goes on while the new one's dependencies are installed, and for good if
-    /// that fails. Meanwhile another restart may come, and so `is_wanted` is asked last.
-    async fn replace(
-        &self,
-        module: Module,
-        is_wanted: impl FnOnce(&Module) -> bool,
-    ) -> Result<(), RpcError> {
+    /// The process that runs goes on meanwhile, and for good if the install fails.
+    async fn install_beside(&self, module: &Module) -> anyhow::Result<()> {
         let (context, id) = (&self.context, &module.id);
-        if context.board.read(|entries| entries.state(id)) == Some(ModuleState::Running) {
-            let say = |text| context.desk.tell(News::Notice(format!("Module {id}: {text}")));
-            let prepared = command::prepare(&context.launcher, &module, say).await;
-            prepared.map_err(|error| cannot_start(id, &format!("{error:#}")))?;
+        if self.is_running(id) {
+            let complain = |cause: String| {
+                context.desk.tell_once(runs_on(id, &cause));
+                ready(())
+            };
+            installing::patiently(&context.launcher, module, self.progress(id), complain).await?;
         }
+        Ok(())
+    }
+
+    fn progress(&self, id: &ModuleId) -> impl Fn(String) {
+        move |text| self.context.desk.tell(News::Notice(format!("Module {id}: {text}")))
+    }
+
+    fn is_running(&self, id: &ModuleId) -> bool {
+        self.context.board.read(|entries| entries.state(id)) == Some(ModuleState::Running)
+    }
+
+    async fn replace(&self, module: Module) -> Result<(), RpcError> {
+        let (context, id) = (&self.context, &module.id);
         if self.closed.is_cancelled() {
             return Err(RpcError::unavailable("Kite is stopping"));
         }
@@ -91,9 +113,7 @@ impl Roster {
                 "among the running modules {cycle}, and run: {restart}"
             )));
         }
-        if is_wanted(&module) {
-            self.supervise(module).cancelled().await;
-        }
+        self.supervise(module).cancelled().await;
         Ok(())
     }
 
