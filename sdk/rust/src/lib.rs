@@ -78,6 +78,8 @@ pub enum Error {
          and with the SDK's own methods, so rename one"
     )]
     NameTaken(String),
+    #[error("the background work failed: {0}")]
+    Background(protocol::RpcError),
     #[error("{0}")]
     Misuse(String),
     #[error(transparent)]

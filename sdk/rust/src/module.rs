@@ -100,6 +100,10 @@ impl Module {
         self.preparing.token()
     }
 
+    pub(crate) fn stop(&self) {
+        self.stop.cancel();
+    }
+
     /// Serves until the launcher asks for a stop or is gone, or a signal comes, and then gives the
     /// calls in flight a moment to finish. What the caller does afterwards is its clean stop.
     pub async fn serve(&self, registration: Registration, router: Router) -> Result<(), Error> {

@@ -31,7 +31,8 @@ fn app(root: &Path) -> io::Result<String> {
         }
     }
     for file in entries(&root.join("hooks"))? {
-        if file.extension().is_some_and(|ending| ending == "rs") {
+        // Other files there are the hooks' helpers.
+        if file.extension().is_some_and(|ending| ending == "rs") && defines(&file, "handle")? {
             let point = file.file_stem().unwrap_or_default();
             code += &format!(
                 ".folder_hook({point:?}, {{ #[path = {file:?}] mod hook; hook::handle }})\n"
@@ -44,7 +45,7 @@ fn app(root: &Path) -> io::Result<String> {
 /// The inner glob hides the default check if the handler exports one. It would pass over a check
 /// that lacks `pub`, and let everyone in, so a check that the text names is also imported by name.
 fn tool(handler: &Path) -> io::Result<String> {
-    let by_name = match names_a_check(&fs::read_to_string(handler)?) {
+    let by_name = match defines(handler, "check_permission")? {
         true => "use handler::check_permission;",
         false => "",
     };
@@ -61,9 +62,10 @@ fn tool(handler: &Path) -> io::Result<String> {
     ))
 }
 
-fn names_a_check(source: &str) -> bool {
+fn defines(file: &Path, function: &str) -> io::Result<bool> {
+    let (source, head) = (fs::read_to_string(file)?, format!("fn {function}("));
     let mut code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
-    code.any(|line| line.contains("fn check_permission"))
+    Ok(code.any(|line| !line.starts_with(char::is_whitespace) && line.contains(&head)))
 }
 
 /// In order, and without hidden ones such as editors' files.

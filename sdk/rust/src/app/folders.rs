@@ -33,11 +33,11 @@ impl App {
     /// name. One that has no handler fails each call, with a complaint that is also returned.
     pub(super) fn adopt(&mut self, layout: &Layout) -> Vec<String> {
         let mut complaints = Vec::new();
-        let mut missing = |handler: &Path| {
+        let mut missing = |handler: &Path, function: &str| {
             let file = handler.strip_prefix(&layout.folder).unwrap_or(handler).display();
             let complaint = format!(
-                "{file} is not part of this program. Write it in Rust, and build the module with \
-                 kite_sdk_build::find_handlers() in build.rs and kite_sdk::app!() in main"
+                "{file} is not part of this program. It needs `pub async fn {function}`, and the \
+                 module needs kite_sdk_build::find_handlers() in build.rs and kite_sdk::app!() in main"
             );
             complaints.push(complaint.clone());
             RpcError::failed(complaint)
@@ -47,14 +47,15 @@ impl App {
             if self.tools.iter().all(|(taken, _)| taken != name) {
                 let folder = handler.parent().and_then(Path::file_name).unwrap_or_default();
                 let tool = self.compiled.tools.remove(&*folder.to_string_lossy());
-                let tool = tool.unwrap_or_else(|| Tool::new(failing(missing(handler))));
+                let tool = tool.unwrap_or_else(|| Tool::new(failing(missing(handler, "execute"))));
                 self.tools.push((name.clone(), tool.offer(offer.clone())));
             }
         }
         for HookFile { point, offer, handler } in &layout.hooks {
             if self.hooks.iter().all(|(taken, ..)| taken != point) {
                 let method = self.compiled.hooks.remove(&point.to_string());
-                let method = method.unwrap_or_else(|| hook::method(failing(missing(handler))));
+                let method =
+                    method.unwrap_or_else(|| hook::method(failing(missing(handler, "handle"))));
                 self.hooks.push((*point, offer.clone(), method));
             }
         }

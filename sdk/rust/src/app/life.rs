@@ -2,23 +2,23 @@
 
 use std::io;
 use std::mem::take;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use kite_protocol::event::OperatorNotice;
 use kite_protocol::launcher::Settle;
-use kite_protocol::settings::LoadSettings;
 use kite_protocol::{ModuleId, RpcError};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::failure::log_failure;
+use super::failure::{contain, log_failure};
 use super::health::{self, Health};
 use super::listeners::Listeners;
+use super::settings::Settings;
 use super::{App, Handle, Task, layout, origin};
 use crate::module::Stages;
 use crate::{Client, Error, Module};
@@ -46,55 +46,65 @@ impl App {
         let module = Module::boot().await?;
         let (layout, handle) = (layout()?, Handle::new(&module)?);
         origin::track(self.compiled.root.take().unwrap_or_else(|| layout.folder.clone()));
+        let (started, stopped) = (CancellationToken::new(), CancellationToken::new());
+        let mut tasks = JoinSet::new();
         for complaint in self.adopt(&layout) {
             tracing::error!("{complaint}");
-            self = self.on_start(|module| async move {
-                let text = format!("{}: {complaint}", module.id());
-                Ok(module.client().publish(&OperatorNotice { text }).await.map(drop)?)
-            });
+            let (client, text) = (module.client(), format!("{}: {complaint}", module.id()));
+            let notify = async move { drop(client.publish(&OperatorNotice { text }).await) };
+            tasks.spawn(after(started.clone(), notify));
         }
 
         let health = Health::new(handle.clone(), take(&mut self.health));
-        let (mut registration, methods) = self.offers(&layout, &health)?;
-        let mut router = methods.into_router(&handle);
+        let settings = Settings::new(handle.clone(), take(&mut self.on_settings));
+        let settings = layout.settings.is_some().then_some(settings);
+        let (mut registration, methods) = self.offers(&layout, &health, settings.as_ref())?;
         let listener = health::listen().await?;
         registration.base_url = Some(format!("http://{}", listener.local_addr()?));
-        let mut tasks = JoinSet::new();
         tasks.spawn(health.serve(listener));
 
-        let (started, stopped) = (CancellationToken::new(), CancellationToken::new());
-        let mut queues = Vec::new();
+        let (mut router, mut queues) = (methods.into_router(&handle), Vec::new());
         for listener in self.listeners {
             router = router.subscribe(&listener.pattern);
             let (queue, work) = listener.open(handle.clone());
             queues.push(queue);
             tasks.spawn(after(started.clone(), work));
         }
-        for work in self.background {
-            let module = handle.clone();
-            let work =
-                after(started.clone(), log_failure("on_start", async { work(module).await }));
-            tasks.spawn(stopped.clone().run_until_cancelled_owned(work).map(drop));
-        }
         let listeners = Arc::new(Listeners::new(queues));
         let hearing = listeners.clone();
         let router = router.any_event(move |delivery| hearing.deliver(delivery));
 
-        let (has_settings, last_work) = (layout.settings.is_some(), Mutex::new(self.last_work));
-        let life = Life { module: handle, listeners, has_settings, started, stopped, last_work };
-        module.serve_in_stages(registration, router, &life).await
+        let mut background = JoinSet::new();
+        for work in self.background {
+            let module = handle.clone();
+            let work = after(started.clone(), contain(async { work(module).await }));
+            background.spawn(stopped.clone().run_until_cancelled_owned(work));
+        }
+
+        let last_work = Mutex::new(self.last_work);
+        let life = Life { module: handle, listeners, settings, started, stopped, last_work };
+        let mut serving = pin!(module.serve_in_stages(registration, router, &life));
+        loop {
+            tokio::select! {
+                served = &mut serving => return served,
+                Some(ended) = background.join_next() => if let Ok(Some(Err(error))) = ended {
+                    module.stop();
+                    return serving.await.and(Err(Error::Background(error)));
+                },
+            }
+        }
     }
 }
 
-async fn after(start: CancellationToken, work: impl Future<Output = ()>) {
+async fn after<T>(start: CancellationToken, work: impl Future<Output = T>) -> T {
     start.cancelled().await;
-    work.await;
+    work.await
 }
 
 struct Life {
     module: Handle,
     listeners: Arc<Listeners>,
-    has_settings: bool,
+    settings: Option<Settings>,
     started: CancellationToken,
     stopped: CancellationToken,
     last_work: Mutex<Vec<Task>>,
@@ -106,9 +116,16 @@ impl Stages for Life {
     }
 
     async fn prepare(&self, client: &Client) -> Result<(), RpcError> {
-        if self.has_settings {
-            let values = client.call_module(&ModuleId::launcher(), &LoadSettings {}).await?;
-            *self.module.shared.settings.write() = values;
+        if let Some(settings) = &self.settings
+            && settings.load(client).await?
+            && self.started.is_cancelled()
+        {
+            // They changed while there was no kernel.
+            let (client, settings) = (self.module.client().clone(), settings.clone());
+            tokio::spawn(async move {
+                client.connected().await;
+                settings.tell_listeners().await;
+            });
         }
         Ok(())
     }

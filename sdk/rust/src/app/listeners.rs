@@ -161,3 +161,45 @@ fn matches(pattern: &str, event: &str) -> bool {
     }
     segments.next().is_none()
 }
+
+#[cfg(test)]
+mod tests {
+    use kite_protocol::rpc::Text;
+
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_the_kernels_do() {
+        let events = ["a", "a.b", "a.b.c", "x.b", "a.x.c"];
+        for (pattern, expected) in [
+            ("a", "a"),
+            ("a.b", "a.b"),
+            ("*.b", "a.b x.b"),
+            ("a.*.c", "a.b.c a.x.c"),
+            ("a.*", "a.b a.b.c a.x.c"),
+            ("a.b.>", "a.b.c"),
+            (">", "a a.b a.b.c x.b a.x.c"),
+        ] {
+            let found: Vec<_> = events.into_iter().filter(|it| matches(pattern, it)).collect();
+            assert_eq!(found.join(" "), expected, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_full_queue_drops_events_until_it_has_room_again() {
+        let (events, mut queued) = mpsc::unbounded_channel();
+        let room = Arc::new(Semaphore::new(2 * (OVERHEAD_BYTES + "null".len())));
+        let queue = Queue { pattern: ">".into(), events, room, dropped: 0.into() };
+        let push = |id: &str| {
+            let (event_id, event) = (Text(id.into()), Text("a".into()));
+            let source = ModuleId::kernel();
+            queue.push(&Delivery { event_id, event, source, timestamp: 0, data: RawValue::NULL });
+        };
+        let mut take = || queued.try_recv().ok().map(|(event, _room)| event.id);
+
+        ["1", "2", "3"].into_iter().for_each(push);
+        assert_eq!(take().unwrap(), "1");
+        push("4");
+        assert_eq!([take(), take(), take()], [Some("2".into()), Some("4".into()), None]);
+    }
+}

@@ -137,6 +137,7 @@ impl App {
     }
 
     /// Background work. It starts when the module is first ready, and is dropped at the stop.
+    /// If it fails the module exits, so that the launcher starts it again.
     pub fn on_start<F>(mut self, work: impl FnOnce(Handle) -> F + Send + 'static) -> Self
     where
         F: Future<Output = Result<()>> + Send + 'static,

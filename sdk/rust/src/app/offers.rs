@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::health::{self, Health};
 use super::methods::Methods;
-use super::{App, channel, settings};
+use super::settings::Settings;
+use super::{App, channel};
 use crate::Error;
 
 impl App {
@@ -16,6 +17,7 @@ impl App {
         &mut self,
         layout: &Layout,
         health: &Health,
+        settings: Option<&Settings>,
     ) -> Result<(Registration, Methods), Error> {
         let Layout { name, version, module_type, .. } = layout.clone();
         let mut registration = Registration { name, version, module_type, ..Default::default() };
@@ -25,8 +27,8 @@ impl App {
             "health": { "method": health::METHOD, "description": "Says whether this module is well." },
         } });
         methods.add(health::METHOD, health.method())?;
-        if layout.settings.is_some() {
-            rpc["module"]["config"] = settings::serve(take(&mut self.on_settings), &mut methods)?;
+        if let Some(settings) = settings {
+            rpc["module"]["config"] = settings.serve(&mut methods)?;
         }
         for (name, method) in take(&mut self.methods) {
             methods.add(name, method)?;

@@ -124,3 +124,85 @@ fn write(path: &Path, waiting: &BTreeMap<u64, Entry>) -> io::Result<(File, usize
     fs::rename(draft, path)?;
     Ok((file, size))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[derive(Debug, Clone)]
+    enum Step {
+        Add(String),
+        Remove(Index),
+        /// Reopens the file, after a crash that left this much of another line.
+        Crash(usize),
+    }
+
+    fn params(id: usize, data: &str) -> Box<RawValue> {
+        let event = json!({ "event_id": id.to_string(), "event": "a", "data": data });
+        RawValue::from_string(format!("{event:#}")).unwrap()
+    }
+
+    fn steps() -> impl Strategy<Value = Vec<Step>> {
+        let step = prop_oneof![
+            "[a\n\"风]{0,4}".prop_map(Step::Add),
+            any::<Index>().prop_map(Step::Remove),
+            (0..30_usize).prop_map(Step::Crash),
+        ];
+        prop::collection::vec(step, 0..24)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default()
+        })]
+
+        #[test]
+        fn what_was_not_removed_waits_in_order_through_any_crash(steps in steps()) {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("outbox.jsonl");
+            let (mut journal, mut expected) = (Journal::open(&path).unwrap(), Vec::new());
+            for (id, step) in steps.into_iter().enumerate() {
+                match step {
+                    Step::Add(data) => {
+                        journal.add(&id.to_string(), params(id, &data)).unwrap();
+                        expected.push(params(id, &data).get().replace('\n', " "));
+                    }
+                    Step::Remove(_) if expected.is_empty() => {}
+                    Step::Remove(index) => {
+                        let index = index.index(expected.len());
+                        journal.remove(*journal.waiting.keys().nth(index).unwrap()).unwrap();
+                        expected.remove(index);
+                    }
+                    Step::Crash(bytes) => {
+                        let torn = r#"{"event_id":"torn","event":"a","data":1}"#;
+                        journal.append(torn.get(..bytes).unwrap()).unwrap();
+                        journal = Journal::open(&path).unwrap();
+                    }
+                }
+                let waiting: Vec<_> = journal.waiting.values().map(|it| it.params.get()).collect();
+                prop_assert_eq!(&waiting, &expected);
+                let bytes: usize = expected.iter().map(|line| line.len() + 1).sum();
+                prop_assert_eq!(journal.waiting_bytes(), bytes);
+            }
+        }
+    }
+
+    #[test]
+    fn the_file_stays_small_though_one_event_waits_throughout() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("outbox.jsonl");
+        let (mut journal, large) = (Journal::open(&path).unwrap(), params(1, &"x".repeat(1 << 18)));
+        journal.add("0", params(0, "first")).unwrap();
+        for _ in 0..50 {
+            let number = journal.add("1", large.clone()).unwrap();
+            journal.remove(number).unwrap();
+            assert!(fs::read(&path).unwrap().len() < SLACK_BYTES + 1024);
+        }
+        let left = Journal::open(&path).unwrap().waiting;
+        assert_eq!(Vec::from_iter(left.values().map(|it| &it.id)), ["0"]);
+    }
+}
