@@ -82,7 +82,7 @@ async fn write_module(home: &Home, id: &ModuleId, runtime: Runtime, tool: &str) 
         Runtime::Node => {
             &[("package.json", "{\n  \"private\": true,\n  \"type\": \"module\"\n}\n")]
         }
-        Runtime::Deno => &[],
+        Runtime::Deno => &[("kite.d.ts", include_str!("../../runtimes/deno/kite.d.ts"))],
         Runtime::Binary => &[
             ("Cargo.toml", &template!("rust/manifest.toml").replace("NAME", id.as_str())),
             ("build.rs", template!("rust/build.rs")),

@@ -1,3 +1,5 @@
+/// <reference path="../../kite.d.ts" />
+
 /**
  * The switches have allowed the call. Return a reason to refuse it all the same.
  * @param {{ name?: string }} _args
