@@ -5,7 +5,6 @@ use std::fs;
 use futures_util::future::join_all;
 use kite_harness::{Kite, eventually};
 use kite_protocol::ErrorCode;
-use serde_json::json;
 
 use super::site::Site;
 use super::{Caller, new_kite, write_module};
@@ -28,10 +27,12 @@ const HOGS: [&str; 6] = [
 
 #[tokio::test]
 async fn loops_hogs_and_stuck_promises_fail_alone() {
-    let (mut kite, site) = (new_kite().await, Site::start().await);
+    let (mut kite, site, queue) = (new_kite().await, Site::start().await, Site::start().await);
     write_module(&kite, "brief", "sandbox: { timeout: 2 }");
-    let sandbox = format!("sandbox: {{ timeout: 100, memory_mb: 32, net: [\"{}\"] }}", site.host);
+    let hosts = [&site.host, &queue.host];
+    let sandbox = format!("sandbox: {{ timeout: 100, memory_mb: 32, net: {hosts:?} }}");
     write_module(&kite, "small", &sandbox);
+    kite.add_peer("telegram:1", "alice", "owner").await;
     kite.start().await;
     let (small, _link) = Caller::connect(&kite, "small").await;
     let brief = Caller { module: "brief", ..small.clone() };
@@ -52,16 +53,21 @@ async fn loops_hogs_and_stuck_promises_fail_alone() {
     });
     assert_eq!(bystander, "opened");
 
-    // What a call leaves behind neither runs nor fails in the next.
+    // What a call leaves behind does not run, or fail, in the next.
     small.run("setInterval(() => { globalThis.late = true }, 1)").await;
     let _ = small.try_run("Promise.reject(new Error('late'))").await;
     let later =
         "await new Promise((done) => setTimeout(done, 20)); return globalThis.late ?? 'none'";
     assert_eq!(small.run(later).await, "none");
 
-    let crowd =
-        (0..40).map(async |n| assert_eq!(small.run(&format!("return {n}")).await, json!(n)));
-    join_all(crowd).await;
+    // More calls than there are workers wait their turn, and hold up nobody else.
+    let crowded = format!("await fetch('http://{}/held'); return", queue.host);
+    let crowd = (0..20).map(async |n| assert_eq!(small.run(&format!("{crowded} {n}")).await, n));
+    tokio::join!(join_all(crowd), async {
+        visited(&queue, 8).await;
+        assert_eq!(Caller { peer: "alice", ..small.clone() }.run("return 4").await, 4);
+        queue.open();
+    });
     assert_eq!(pids().await, at_first);
 
     // Neither a call that is given up, nor a module that is killed, leaves a loop running.
