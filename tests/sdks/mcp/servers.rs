@@ -1,6 +1,6 @@
 //! MCP servers' tools, behind the gate.
 
-use kite_harness::{Channel, assert_has, find, question};
+use kite_harness::{Channel, assert_has, eventually, find, question};
 use kite_standins::model::Reply;
 use kite_standins::{Model, Proxy};
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ const HELLO: &str = r#"{"message":"风筝"}"#;
 #[tokio::test]
 async fn the_reference_server_answers_the_terminal_and_an_agent_over_stdio_and_http() {
     let mut stage = Stage::new().await;
-    let remote = stage.remote(&["-r", "./loopback.cjs", EVERYTHING, "streamableHttp"], 0).await;
+    let mut remote = stage.remote(&["-r", "./loopback.cjs", EVERYTHING, "streamableHttp"], 0).await;
     // There is no Node on PATH, so `npx` must be Kite's own.
     stage.kite.write("bin/.keep", "");
     std::os::unix::fs::symlink("/bin/sh", stage.kite.path("bin/sh")).unwrap();
@@ -22,7 +22,7 @@ async fn the_reference_server_answers_the_terminal_and_an_agent_over_stdio_and_h
     let args = ["--offline", "--no-update-notifier", "mcp-server-everything"];
     stage.name_servers(json!({
         "near": { "command": "npx", "args": args, "cwd": "mcp", "env": { "OWN": "${SERVER_TOKEN}" } },
-        "tools": { "type": "http", "url": remote.url() },
+        "tools": { "type": "http", "url": remote.url(), "headers": { "Accept": "*/*" } },
     }));
     stage.kite.start().await;
     let kite = &stage.kite;
@@ -68,6 +68,16 @@ async fn the_reference_server_answers_the_terminal_and_an_agent_over_stdio_and_h
     for denied in ["near__get-env", "tools__echo"] {
         assert_has(&kite.fail(&["tool", denied, HELLO, "--as", "bob"]).await, "not allowed");
     }
+
+    // A call ends with its server, long before its time is up.
+    let (slow, args) = ("tools__trigger-long-running-operation", r#"{"duration":600}"#);
+    let kill = async {
+        let is_made = async || kite.run(&["audit"]).await.contains(slow).then_some(()).ok_or(slow);
+        eventually(is_made).await;
+        remote.process.kill().await.unwrap();
+    };
+    let call = ["tool", slow, args];
+    assert_has(&tokio::join!(kite.fail(&call), kill).0, "may or may not have run");
     stage.kite.stop().await;
 }
 

@@ -9,7 +9,7 @@ use rmcp::model::{
 };
 use serde::Serialize;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
 use super::board::{Board, Target};
 
@@ -33,34 +33,24 @@ pub async fn answer(
     if !caller.is_some_and(|caller| caller.kind == CallerKind::Kernel) {
         return Err(RpcError::forbidden("go through `tool.call`"));
     }
-    let Target { server, time_limit, mask, .. } = &target;
-    (timeout(*time_limit, send(&board, &target, invocation.args)).await)
-        .map_err(|_| RpcError::timeout(&format!("the MCP server {server}"), *time_limit))?
-        .map_err(|error| RpcError::new(error.code, mask.apply(&error.message)))
+    let outcome = send(&board, &target, invocation.args).await;
+    outcome.map_err(|error| RpcError::new(error.code, target.mask.apply(&error.message)))
 }
 
 /// An error names no path or address, since a model or a stranger may read it.
 async fn send(board: &Board, target: &Target, args: JsonObject) -> Result<Output, RpcError> {
     let server = format!("the MCP server {}", target.server);
-    let line = board.line(&target.server).await.ok_or_else(|| {
+    let deadline = Instant::now() + target.time_limit;
+    let line = timeout_at(deadline, board.line(&target.server)).await.ok().flatten();
+    let line = line.ok_or_else(|| {
         RpcError::unavailable(format!("{server} is down, so nothing ran; `kite status` says why"))
     })?;
+
     let request = CallToolRequestParams::new(target.tool.clone()).with_arguments(args);
-    let result = line.peer.call_tool(request).await.map_err(|error| {
-        line.check_again();
-        match error {
-            ServiceError::McpError(error) => RpcError::failed(error.message),
-            ServiceError::UnexpectedResponse => RpcError::failed(format!(
-                "{server} gave no result; it may want a person's input, which Kite cannot pass on"
-            )),
-            ServiceError::ResponseTooLarge { .. } => {
-                RpcError::over_limit(format!("{server} gave a result of over 16 MiB"))
-            }
-            _ => RpcError::unavailable(format!(
-                "{server} failed during the call, which may or may not have run"
-            )),
-        }
-    })?;
+    let result = (timeout_at(deadline, line.peer.call_tool(request)).await)
+        .map_err(|_| RpcError::timeout(&server, target.time_limit))
+        .and_then(|outcome| outcome.map_err(|error| explain(error, &server)))
+        .inspect_err(|_| line.recheck.request())?;
     let is_error = result.is_error == Some(true);
     let output = Output::from(result);
     if is_error {
@@ -70,6 +60,21 @@ async fn send(board: &Board, target: &Target, args: JsonObject) -> Result<Output
         ));
     }
     Ok(output)
+}
+
+fn explain(error: ServiceError, server: &str) -> RpcError {
+    match error {
+        ServiceError::McpError(error) => RpcError::failed(error.message),
+        ServiceError::UnexpectedResponse => RpcError::failed(format!(
+            "{server} gave no result; it may want a person's input, which Kite cannot pass on"
+        )),
+        ServiceError::ResponseTooLarge { .. } => {
+            RpcError::over_limit(format!("{server} gave a result of over 16 MiB"))
+        }
+        _ => RpcError::unavailable(format!(
+            "{server} failed during the call, which may or may not have run"
+        )),
+    }
 }
 
 impl From<CallToolResult> for Output {

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::board::{Board, Entry, State};
 use super::process::Process;
 use super::secrets::Mask;
-use super::session::{Greeting, Session};
+use super::session::{Greeting, Recheck, Session};
 use super::tools::Tools;
 use super::{fault, http};
 
@@ -22,7 +22,7 @@ const BACKOFF: Backoff = Backoff::new(Duration::from_millis(250), Duration::from
 const STEADY: Duration = Duration::from_secs(30);
 /// A server that keeps saying that its tools have changed must not keep the kernel busy.
 const LISTING_PAUSE: Duration = Duration::from_millis(200);
-/// Nothing else shows that an idle HTTP server has gone.
+/// Nothing else shows that an HTTP server which keeps no stream open has gone.
 const HTTP_CHECK_PERIOD: Duration = Duration::from_secs(60);
 
 pub struct Keeper {
@@ -75,26 +75,25 @@ impl Keeper {
 
     /// Connects, and follows the server's tools until something fails.
     async fn attend(&mut self) -> Result<Infallible> {
+        let recheck = Recheck::default();
         let (session, check_period) = match &self.server.transport {
             McpTransport::Http(endpoint) => {
-                let session = Session::open(http::transport(endpoint)?, Greeting::Newest).await?;
-                (session, HTTP_CHECK_PERIOD)
+                let transport = http::transport(endpoint, recheck.clone())?;
+                (Session::open(transport, Greeting::Newest, recheck).await?, HTTP_CHECK_PERIOD)
             }
             McpTransport::Stdio(program) => {
                 let work = self.folder.join("work");
                 let (process, pipes) = Process::spawn(&self.name, program, &work, &self.mask)?;
-                let opening =
-                    self.process.insert(process).during(Session::open(pipes, self.greeting));
+                let opening = Session::open(pipes, self.greeting, recheck);
+                let opened = self.process.insert(process).during(opening).await;
                 // Some old servers die of a request that they do not know.
-                let session =
-                    opening.await.inspect_err(|_| self.greeting = self.greeting.other())?;
-                (session, Duration::MAX)
+                (opened.inspect_err(|_| self.greeting = self.greeting.other())?, Duration::MAX)
             }
         };
         let session = self.session.insert(session);
         let following = async {
             loop {
-                let tools = Tools::new(&self.name, session.list().await?)?;
+                let tools = Tools::new(&self.name, session.list(self.server.time_limit).await?)?;
                 if tools != self.tools {
                     tools.keep(&self.folder);
                     self.tools = tools;

@@ -97,15 +97,16 @@ fn command(program: &McpProgram, cwd: &Path) -> Result<Command> {
     ensure!(cwd.is_dir(), "there is no folder {}; mend `cwd` in kite.json", cwd.display());
     let path = search_path(program)?;
     let found = which::which_in(&program.command, Some(&path), cwd).map_err(|_| {
-        let fix = match program.command.to_string_lossy() {
+        match program.command.to_string_lossy() {
+            // It is not quoted, since an option's value may be a secret.
             typed if typed.contains(' ') => {
-                "put only the program in `command`, and the rest in `args`"
+                anyhow!("its `command` names no program; put any arguments in `args`")
             }
-            _ => "install it, or give its full path as `command` in kite.json",
-        };
-        // What follows the program's name may be a secret.
-        let typed = program.command.to_string_lossy();
-        anyhow!("there is no program `{}`; {fix}", typed.split(" -").next().unwrap_or_default())
+            typed => anyhow!(
+                "there is no program `{typed}`; install it, or give its full path as `command` in \
+                 kite.json"
+            ),
+        }
     })?;
 
     // The launcher has put the network's variables from `.env` into this module's environment.
