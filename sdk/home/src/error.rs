@@ -77,6 +77,7 @@ pub fn reword(message: &str, places: Places) -> String {
             "a sequence" => "a list in [ ]",
             "a boolean" => "true or false",
             "u16" | "u32" | "u64" => "a whole number that is not negative",
+            "a nonzero u32" => "a whole number above 0",
             "f64" => "a number",
             other if other == "a map" || other.starts_with("struct ") => "keys with values",
             other => other,

@@ -16,7 +16,7 @@ pub mod status;
 mod tools;
 
 use std::convert::Infallible;
-use std::future::ready;
+use std::future::{pending, ready};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -28,6 +28,7 @@ use kite_protocol::channel::Report;
 use kite_protocol::event::ModuleShutdown;
 use kite_sdk::{Module, Router};
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
 use self::board::Board;
 use self::keeper::Keeper;
@@ -49,11 +50,13 @@ pub fn has_work(home: &Home) -> bool {
 pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
     let board = Board::default();
     let (calls, statuses) = (board.clone(), board.clone());
-    let kernel = module.client();
+    let leaving = CancellationToken::new();
+    let (kernel, leave) = (module.client(), leaving.clone());
     let router = Router::new()
-        .event(move |ModuleShutdown { module_id }, _| {
+        .event(move |ModuleShutdown { module_id }, source| {
             // The kernel keeps a report when its module goes, as this one does with its last server.
-            if module_id == ModuleId::mcp() {
+            if module_id == ModuleId::mcp() && *source == ModuleId::launcher() {
+                leave.cancel();
                 let _ = kernel.notify(&Report::default());
             }
         })
@@ -75,10 +78,17 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
             servers.apply(settings.current()).await;
         }
     };
+    let report = async {
+        tokio::select! {
+            biased;
+            () = leaving.cancelled() => pending().await,
+            never = keep_registered(&module, &board) => never,
+        }
+    };
     let served = tokio::select! {
         biased;
         served = module.serve(board.registration(), router) => served,
-        never = keep_registered(&module, &board) => match never {},
+        never = report => match never {},
         never = follow_saves => never,
     };
     servers.fleet.keep_only(&[]).await;
