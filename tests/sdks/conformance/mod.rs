@@ -71,6 +71,8 @@ macro_rules! suite {
     };
 }
 
+suite!(python, Language::Python);
+suite!(node, Language::Node);
 suite!(rust, Language::Rust);
 
 /// As a part of this program, the fixture is never stale and needs no build of its own.

@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 #[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code, reason = "not every language has its fixture yet")]
 pub enum Language {
     Python,
     Node,
