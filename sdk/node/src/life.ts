@@ -99,8 +99,11 @@ export class Life implements Dispatch {
   async #start(): Promise<void> {
     const { layout, router, blame, background } = this.#parts;
     for (const problem of await loadLayout(layout, router, blame)) {
-      const notice = () => ({ text: `${this.credentials?.module_id}: ${problem}` });
-      background.push(() => this.outbox.publish("operator.notice", notice()));
+      const tell = () =>
+        this.outbox.publish("operator.notice", {
+          text: `${this.credentials?.module_id}: ${problem}`,
+        });
+      background.push(() => blame.logging("a notice", tell));
     }
     this.#baseUrl = await serveHealth(() => this.health());
     await this.#renewed.wait();

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar, overload
 
 from . import _boot
-from ._callbacks import Callback, callback
+from ._callbacks import callback
 from ._channel import Channel, route_channels
 from ._context import Context
 from ._errors import Blame, ErrorCode, RpcError
@@ -241,11 +241,12 @@ class Module:
         if parts.layout["settings"] is not None:
             parts.settings.route(parts.router, self.call)
         for problem in load_layout(parts.layout, parts.router, parts.blame):
-            parts.background.append(self._notice(problem))
+            parts.background.append(partial(self._tell_operator, problem))
         await life.serve()
 
-    def _notice(self, problem: str) -> Callback:
-        return lambda: self.publish("operator.notice", {"text": f"{self.id}: {problem}"})
+    async def _tell_operator(self, problem: str) -> None:
+        notice = self.publish("operator.notice", {"text": f"{self.id}: {problem}"})
+        await self._parts.blame.logging("a notice", notice)
 
     def _declaring(self) -> Parts:
         if self._life:
