@@ -12,7 +12,8 @@ use std::{env, fs};
 
 /// Makes each `tools/<name>/handler.rs` and `hooks/<point>.rs` a part of the crate.
 pub fn find_handlers() -> io::Result<()> {
-    // No `rerun-if-changed` is printed, so Cargo watches the whole package and sees a first tool.
+    // By default Cargo would miss a tool that is removed or renamed.
+    println!("cargo::rerun-if-changed=tools\ncargo::rerun-if-changed=hooks");
     let folder = |name| env::var_os(name).map(PathBuf::from).ok_or_else(not_a_build_script);
     fs::write(folder("OUT_DIR")?.join("kite_app.rs"), app(&folder("CARGO_MANIFEST_DIR")?)?)
 }
@@ -31,8 +32,9 @@ fn app(root: &Path) -> io::Result<String> {
         }
     }
     for file in entries(&root.join("hooks"))? {
-        // Other files there are the hooks' helpers.
-        if file.extension().is_some_and(|ending| ending == "rs") && defines(&file, "handle")? {
+        if file.extension().is_some_and(|ending| ending == "rs")
+            && is_a_hook(&fs::read_to_string(&file)?)
+        {
             let point = file.file_stem().unwrap_or_default();
             code += &format!(
                 ".folder_hook({point:?}, {{ #[path = {file:?}] mod hook; hook::handle }})\n"
@@ -45,7 +47,7 @@ fn app(root: &Path) -> io::Result<String> {
 /// The inner glob hides the default check if the handler exports one. It would pass over a check
 /// that lacks `pub`, and let everyone in, so a check that the text names is also imported by name.
 fn tool(handler: &Path) -> io::Result<String> {
-    let by_name = match defines(handler, "check_permission")? {
+    let by_name = match names_a_check(&fs::read_to_string(handler)?) {
         true => "use handler::check_permission;",
         false => "",
     };
@@ -62,10 +64,15 @@ fn tool(handler: &Path) -> io::Result<String> {
     ))
 }
 
-fn defines(file: &Path, function: &str) -> io::Result<bool> {
-    let (source, head) = (fs::read_to_string(file)?, format!("fn {function}("));
+fn names_a_check(source: &str) -> bool {
     let mut code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
-    Ok(code.any(|line| !line.starts_with(char::is_whitespace) && line.contains(&head)))
+    code.any(|line| line.contains("check_permission"))
+}
+
+/// The other files in `hooks/` are helpers.
+fn is_a_hook(source: &str) -> bool {
+    let mut items = source.lines().filter(|line| line.starts_with("pub"));
+    items.any(|line| line.contains("fn handle(") || line.ends_with("handle;"))
 }
 
 /// In order, and without hidden ones such as editors' files.
@@ -78,4 +85,29 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths: Vec<_> = shown.map(fs::DirEntry::path).collect();
     paths.sort();
     Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_check_is_noticed_however_it_is_written() {
+        for source in [
+            "async fn check_permission(args: Args, context: Context)",
+            "  pub(self) async fn\n    check_permission<T>(",
+            "use crate::guards::owners_only as check_permission;",
+        ] {
+            assert!(names_a_check(source), "{source}");
+        }
+        assert!(!names_a_check("// pub async fn check_permission(\npub async fn execute("));
+    }
+
+    #[test]
+    fn a_helper_is_not_taken_for_a_hook() {
+        assert!(
+            is_a_hook("pub async fn handle(data: Value,") && is_a_hook("pub use crate::handle;")
+        );
+        assert!(!is_a_hook("pub fn handle_all() {}\nimpl A {\n    pub fn handle(&self) {}\n}"));
+    }
 }

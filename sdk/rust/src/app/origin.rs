@@ -49,7 +49,9 @@ fn place(location: &Location) -> String {
 /// Cargo gives a crate's own files relative paths, and its dependencies' absolute ones.
 fn own(place: &str) -> Option<String> {
     let place = Path::new(place);
-    let start = if place.is_relative() { Path::new(".") } else { ROOT.get()? };
-    let inside = place.strip_prefix(start).ok().or(place.is_relative().then_some(place))?;
+    let inside = match place.is_relative() {
+        true => place.strip_prefix(".").unwrap_or(place),
+        false => place.strip_prefix(ROOT.get()?).ok()?,
+    };
     Some(inside.display().to_string())
 }
