@@ -2,7 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod authoring;
 mod conformance;
 mod deno;
+mod examples;
 mod mcp;
 mod owners;
+mod reload;
