@@ -97,12 +97,8 @@ pub async fn answered(kernel: &Client, message: MessageReceived) {
 
 /// Older plugins name a group only by its address, such as `wecom:group:ID`.
 fn chat_within(address: &PlatformId, channel: &ChannelId) -> Option<PlatformId> {
-    let kinds = [channel.as_str(), "channel", "chat", "conversation", "group", "room"];
-    let strip = |rest: &'_ str, kind| Some(rest.strip_prefix(kind)?.strip_prefix(':')?.to_owned());
-    let id = kinds
-        .into_iter()
-        .fold(address.to_string(), |rest, kind| strip(&rest, kind).unwrap_or(rest));
-    id.parse().ok()
+    let kinds = ["channel", "chat", "conversation", "group", "room"];
+    channel.id_within(address.as_str(), &kinds).parse().ok()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use kite_home::{Home, Variables};
-use kite_plugin_host::{Dialect, Package, Secrets};
+use kite_plugin_host::{Package, Secrets};
 use kite_protocol::ErrorCode;
 use kite_sdk::Router;
 use sha2::{Digest, Sha256};
@@ -18,18 +18,12 @@ use crate::plugins::{Fact, Missing, Need, Plugins};
 use crate::process::LONGEST_LOAD;
 use crate::wire::{Code, Findings, Inspect, Offer};
 
-pub struct Inspected {
-    /// The host that it runs on.
-    pub host: Dialect,
-    pub offers: Vec<Offer>,
-}
-
 /// Tries a package, wherever it is, on the hosts that it may need. An error has the cause and the fix.
-pub async fn inspect(home: &Home, package: &Package, show: Show<'_>) -> Result<Inspected> {
+pub async fn inspect(home: &Home, package: &Package, show: Show<'_>) -> Result<Vec<Offer>> {
     let (grounds, mut plugins) = (Grounds::to_look(home, &home.run()), Plugins::new(home));
     loop {
         match plugins.offers(package, None) {
-            Ok((host, offers)) => return Ok(Inspected { host, offers: offers.to_vec() }),
+            Ok((_host, offers)) => return Ok(offers.to_vec()),
             Err(Missing::Fault(fault)) => bail!(fault),
             Err(Missing::Need(need)) => plugins.learn(need.meet(&grounds, show).await?),
         }

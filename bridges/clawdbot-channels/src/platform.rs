@@ -19,6 +19,10 @@ pub enum Platform {
     Other,
 }
 
+pub fn comes_with_kite(channel: &str) -> bool {
+    channel.parse().is_ok_and(|channel| Platform::of(&channel) != Platform::Other)
+}
+
 impl Platform {
     pub fn of(channel: &ChannelId) -> Self {
         match channel.as_str() {

@@ -71,8 +71,8 @@ pub async fn add<O: Operator>(home: &Home, spec: &str, operator: &O) -> Result<A
     };
     let mut channels = Vec::new();
     if !package.channels.is_empty() || registers_one {
-        let inspected = inspect(home, &package, &O::tell).await.context("it was not added")?;
-        for offer in inspected.offers {
+        let offers = inspect(home, &package, &O::tell).await.context("it was not added")?;
+        for offer in offers {
             channels.push(ask_for_channel(home, &package, offer, operator)?);
         }
         tools.take_if(|(trial, ..)| matches!(trial, Trial::Loaded(it) if it.offers_nothing()));

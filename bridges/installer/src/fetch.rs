@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use kite_clawdbot_channels::comes_with_kite;
 use kite_home::{Home, quote};
 use kite_plugin_host::{Choice, Host, Misfit, Package, Project, Source, WrongVersion};
 
@@ -11,10 +12,6 @@ const OFFICIAL: &str = "bluebubbles buzz clickclack feishu googlechat imessage i
     mattermost msteams nextcloud-talk nostr raft signal slack sms synology-chat tlon twitch \
     whatsapp zalo zalouser";
 const NO_MANIFEST: &str = "no package.json with an `openclaw`, `moltbot` or `clawdbot` key";
-
-pub fn comes_with_kite(channel: &str) -> bool {
-    ["telegram", "discord"].contains(&channel)
-}
 
 /// OpenClaw's own plugin for a channel, if that has to be installed.
 pub fn official_package(channel: &str) -> Option<String> {

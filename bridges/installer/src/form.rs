@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kite_clawdbot_channels::{Offer, is_kites};
 use kite_home::{Document, Home, Step, Variables, edit_json, read_text};
-use kite_plugin_host::{Package, Schema};
+use kite_plugin_host::{Package, Schema, properties};
 use kite_protocol::ChannelId;
 use serde_json::{Map, Value};
 
@@ -133,10 +133,6 @@ fn fields(schema: &Value, hints: &Value, wizard: &[Value]) -> Vec<Field> {
     let mut fields: Vec<_> = properties(schema).filter_map(field).collect();
     fields.sort_by_key(|(position, field)| (!field.is_required, *position));
     fields.into_iter().map(|(_, field)| field).collect()
-}
-
-fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten()
 }
 
 fn manifest(package: &Package) -> Value {

@@ -13,10 +13,11 @@ use anyhow::Result;
 use kite_plugin_host::{Dialect, Host};
 
 pub use crate::add::{Added, Channel, add};
-pub use crate::fetch::{comes_with_kite, official_package};
+pub use crate::fetch::official_package;
 pub use crate::field::{Field, Kind};
 pub use crate::form::{Block, Form};
 pub use crate::installed::{channel_schema, removable, remove};
+pub use kite_clawdbot_channels::comes_with_kite;
 
 /// Whoever is adding the plugin.
 pub trait Operator {

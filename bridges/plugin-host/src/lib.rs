@@ -23,6 +23,6 @@ pub use process::{FamilyLock, NodeCommand, NodeProcess, lines};
 pub use project::{Project, Source};
 pub use provision::{Amount, Host, Progress, Provisioner, Step, installed_host, provision};
 pub use releases::{Choice, WrongVersion};
-pub use schema::{Remark, Schema};
+pub use schema::{Remark, Schema, properties};
 pub use scripts::{LOADER, Script, unpack_scripts};
 pub use secrets::Secrets;

@@ -138,7 +138,7 @@ fn suggest(key: &str, known: Vec<&str>, object: &Value, root: &Value) -> String 
     }
 }
 
-fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema.get("properties").and_then(Value::as_object).into_iter().flatten()
 }
 

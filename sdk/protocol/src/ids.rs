@@ -175,6 +175,15 @@ impl ModuleId {
     }
 }
 
+impl ChannelId {
+    /// The id in an address such as `wecom:group:ID`, without this channel's name and the `kinds`.
+    pub fn id_within<'a>(&self, address: &'a str, kinds: &[&str]) -> &'a str {
+        [self.as_str()].iter().chain(kinds).fold(address, |rest, prefix| {
+            rest.strip_prefix(prefix).and_then(|it| it.strip_prefix(':')).unwrap_or(rest)
+        })
+    }
+}
+
 impl Role {
     pub fn built_in() -> [Self; 3] {
         [Self::owner(), Self::member(), Self::guest()]

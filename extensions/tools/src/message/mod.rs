@@ -109,10 +109,7 @@ fn message_id(text: &str, context: &Context) -> Result<Option<PlatformId>> {
 
 /// Clawdbot's skills write a target as `channel:123`, `user:123` or `telegram:123`.
 fn chat_id<'a>(target: &'a str, channel: &ChannelId) -> &'a str {
-    let prefixes = [channel.as_str(), "channel", "group", "user"];
-    prefixes.into_iter().fold(target, |rest, prefix| {
-        rest.strip_prefix(prefix).and_then(|it| it.strip_prefix(':')).unwrap_or(rest)
-    })
+    channel.id_within(target, &["channel", "group", "user"])
 }
 
 async fn check_elsewhere(call: &Call, channel: &ChannelId) -> Result<()> {
