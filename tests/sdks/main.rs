@@ -5,6 +5,7 @@
 mod authoring;
 mod conformance;
 mod deno;
+mod dependencies;
 mod examples;
 mod mcp;
 mod owners;

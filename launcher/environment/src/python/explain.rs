@@ -64,3 +64,27 @@ const BROKEN_DOWNLOAD: [&str; 8] = [
     "Could not resolve host",
     "Failed to connect to",
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOT_FOUND: &str = "ERROR: No matching distribution found for six";
+
+    fn unfetched(why: &str) -> Failure {
+        pip(NOT_FOUND, &format!("12:00 Could not fetch URL http://index/six/: {why} - skipping"))
+    }
+
+    #[test]
+    fn only_an_index_that_is_down_is_worth_another_attempt() {
+        assert!(unfetched("connection error: Max retries exceeded with url: /six/").may_pass);
+        assert!(unfetched("too many 503 error responses").may_pass);
+        for (why, fix) in [
+            ("404 Client Error: Not Found", "for six; check its name and version"),
+            ("401 Client Error: Unauthorized", "check the index's credentials"),
+        ] {
+            let failure = unfetched(why);
+            assert!(!failure.may_pass && failure.to_string().contains(fix), "{failure}");
+        }
+    }
+}
