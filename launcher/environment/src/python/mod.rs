@@ -67,9 +67,11 @@ impl Installer<'_> {
                 // pip read the files for itself, later. What it installed must fit the folder's name.
                 let now = self.survey(Requirements::read).await?;
                 if now.digest.name() != requirements.digest.name() {
-                    return Err(
-                        Failure::passing("the requirements changed meanwhile", "wait").into()
-                    );
+                    return Err(Failure::passing(
+                        "the requirements changed during the install",
+                        "Kite begins again",
+                    )
+                    .into());
                 }
                 environment.seal().await?
             }

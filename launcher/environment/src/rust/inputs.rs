@@ -1,21 +1,19 @@
 //! All the files that a program was built from, such as those of `include_str!` and of crates
-//! outside the module's folder.
+//! outside the module's folder. Only a build can tell which they are.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 
 const FILE: &str = "inputs.json";
 
-#[derive(Serialize, Deserialize)]
-pub struct Inputs {
-    /// From the module's folder, if they are in it.
-    paths: Vec<PathBuf>,
-    digest: String,
-}
+/// From the module's folder, if they are in it.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Inputs(Vec<PathBuf>);
 
 impl Inputs {
     /// From the list that cargo leaves beside a program, without Kite's own, under `shelves`.
@@ -24,20 +22,19 @@ impl Inputs {
         let named = rule.split_whitespace().skip(1).map(|it| PathBuf::from(it.replace('\0', " ")));
         // A folder is there to tell of new handlers, which the digest of the code does too.
         let files = named.filter(|path| !path.starts_with(shelves) && path.is_file());
-        let paths: Vec<_> = files.map(|it| it.strip_prefix(folder).unwrap_or(&it).into()).collect();
-        Ok(Self { digest: digest(&paths, folder), paths })
+        Ok(Self(files.map(|file| file.strip_prefix(folder).unwrap_or(&file).into()).collect()))
     }
 
-    pub fn save(&self, shelved: &Path) -> io::Result<()> {
-        fs::write(shelved.join(FILE), serde_json::to_vec(self)?)
+    pub fn load(shelved: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(shelved.join(FILE)).ok()?).ok()
     }
 
-    pub fn are_unchanged(shelved: &Path, folder: &Path) -> bool {
-        let saved = serde_json::from_slice(&fs::read(shelved.join(FILE)).unwrap_or_default());
-        saved.is_ok_and(|saved: Self| digest(&saved.paths, folder) == saved.digest)
+    pub fn save(&self, shelved: &Path) -> Result<()> {
+        Ok(kite_home::replace(&shelved.join(FILE), &serde_json::to_string(self)?)?)
     }
-}
 
-fn digest(paths: &[PathBuf], folder: &Path) -> String {
-    paths.iter().fold(Digest::default(), |digest, path| digest.and_file(&folder.join(path))).name()
+    /// `code`, and what these files now hold.
+    pub fn digest(&self, code: &Digest, folder: &Path) -> Digest {
+        self.0.iter().fold(code.clone(), |digest, path| digest.and_file(&folder.join(path)))
+    }
 }

@@ -17,6 +17,9 @@ use crate::{Installed, Installer, folder, sources};
 use inputs::Inputs;
 pub use link::link_rust_sdk;
 
+/// By the digest of the code, which files go into its program.
+const INPUTS: &str = "rust-inputs";
+/// By the digest of the code and of those files.
 const PROGRAMS: &str = "rust";
 /// Holds the program alone, under its own name.
 const BIN: &str = "bin";
@@ -44,32 +47,58 @@ impl Installer<'_> {
     /// The program that the module's `Cargo.toml` builds. Of several, `name` says which.
     pub async fn rust(&self, name: Option<&str>) -> Result<Installed> {
         let _sdk = self.link_sdk().await?;
-        let start = sources::RUST.digest().and(name.unwrap_or_default());
-        let code = self.survey(|folder| {
-            let is_code = |file: &Path| folder::has_ending(file, &["rs", "toml"]);
-            Ok(start.and_tree(folder, is_code).and_file(&folder.join(link::CONFIG)))
-        });
-        let code = code.await?;
-        let slot = || self.slot(PROGRAMS, &code.clone().and_file(&self.folder.join(link::LOCK)));
-        let is_sound = |shelved: &Path| Inputs::are_unchanged(shelved, self.folder);
-
-        let before = slot()?;
-        let shelved = match self.claim(before, is_sound).await? {
-            Claim::Ready(shelved) => shelved,
-            Claim::Empty(writable) => {
+        let locked = |code: &Digest| code.clone().and_file(&self.folder.join(link::LOCK));
+        let code = self.code(name).await?;
+        let before = locked(&code);
+        let shelved = match self.find_program(&before)? {
+            Some(shelved) => shelved,
+            None => {
                 let (program, inputs, _target) = self.build(name).await?;
-                let shelved = shelve(&program, &inputs, &writable).await?;
-                drop(writable);
-                // The next start finds the lock file as cargo has left it.
-                if let Claim::Empty(writable) = self.claim(slot()?, is_sound).await? {
-                    shelve(&program, &inputs, &writable).await?;
+                let now = self.code(name).await?;
+                if now.name() == code.name() {
+                    // The next start finds the lock file as cargo has left it.
+                    self.shelve(&program, &inputs, &locked(&code)).await?;
+                    self.shelve(&program, &inputs, &before).await?
+                } else {
+                    // It may be of either version, so it gets a name that nothing looks for.
+                    self.shelve(&program, &inputs, &before.and(now.name())).await?
                 }
-                shelved
             }
         };
         let program = folder::files(&shelved.path.join(BIN)).next();
         let program = program.with_context(|| unwritable(&shelved.path))?;
         Ok(shelved.with_file(program))
+    }
+
+    async fn code(&self, name: Option<&str>) -> Result<Digest> {
+        let start = sources::RUST.digest().and(name.unwrap_or_default());
+        let is_code = |file: &Path| folder::has_ending(file, &["rs", "toml"]);
+        self.survey(move |it| Ok(start.and_tree(it, is_code).and_file(&it.join(link::CONFIG))))
+            .await
+    }
+
+    fn find_program(&self, code: &Digest) -> Result<Option<Shelved>> {
+        let listed = Shelved::find(&self.slot(INPUTS, code)?);
+        let Some(inputs) = listed.and_then(|it| Inputs::load(&it.path)) else { return Ok(None) };
+        Ok(Shelved::find(&self.slot(PROGRAMS, &inputs.digest(code, self.folder))?))
+    }
+
+    async fn shelve(&self, program: &Path, inputs: &Inputs, code: &Digest) -> Result<Shelved> {
+        let is_same = |listed: &Path| Inputs::load(listed).as_ref() == Some(inputs);
+        if let Claim::Empty(listed) = self.claim(self.slot(INPUTS, code)?, is_same).await? {
+            inputs.save(listed.path())?;
+            listed.seal().await?;
+        }
+        let slot = self.slot(PROGRAMS, &inputs.digest(code, self.folder))?;
+        let writable = match self.claim(slot, |_| true).await? {
+            Claim::Ready(shelved) => return Ok(shelved),
+            Claim::Empty(writable) => writable,
+        };
+        let (bin, name) = (writable.path().join(BIN), program.file_name().unwrap_or_default());
+        // A link, since a file that was just open for writing may refuse to run.
+        let linked = fs::create_dir(&bin).and_then(|()| fs::hard_link(program, bin.join(name)));
+        linked.with_context(|| unwritable(&bin))?;
+        writable.seal().await
     }
 
     /// The program is this module's for as long as the target folder is kept.
@@ -119,14 +148,4 @@ fn choose(programs: Vec<PathBuf>, name: Option<&str>) -> Result<PathBuf> {
         [] => bail!("Cargo.toml builds no program; add src/main.rs"),
         _ => bail!("set `entry` in module.md to a program of Cargo.toml: {}", names.join(", ")),
     }
-}
-
-async fn shelve(program: &Path, inputs: &Inputs, writable: &Writable) -> Result<Shelved> {
-    let bin = writable.path().join(BIN);
-    // A link, since a file that was just open for writing may refuse to run.
-    fs::create_dir(&bin)
-        .and_then(|()| fs::hard_link(program, bin.join(program.file_name().unwrap_or_default())))
-        .and_then(|()| inputs.save(writable.path()))
-        .with_context(|| unwritable(&bin))?;
-    writable.seal().await
 }
