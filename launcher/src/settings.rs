@@ -86,9 +86,10 @@ impl Settings {
             return Err(document.error(&[(*key).into()], message));
         }
 
-        let mut values: Values = document.read(&[], &Variables::load(&self.home)?)?;
-        values.retain(|_, value| !value.is_null());
-        let values = self.with_defaults(values);
+        let mut values = self.with_defaults(document.read(&[], &Variables::load(&self.home)?)?);
+        for (name, value) in &mut values {
+            *value = respelt(value, &self.schema["properties"][name]["type"]);
+        }
         let schema = Schema::new(self.schema.clone());
         let faults = schema.faults(&values.clone().into(), "the settings");
         let faults = faults.map_err(|error| FileError::new(&self.file, None, error))?;
@@ -100,7 +101,10 @@ impl Settings {
 
     fn with_defaults(&self, values: Values) -> Values {
         let default = |name: &str| Some((name.to_owned(), self.default_of(name)?.clone()));
-        self.names().filter_map(default).chain(values).collect()
+        self.names()
+            .filter_map(default)
+            .chain(values.into_iter().filter(|(_, it)| !it.is_null()))
+            .collect()
     }
 
     fn default_of(&self, name: &str) -> Option<&Value> {
@@ -111,6 +115,21 @@ impl Settings {
         let properties = self.schema["properties"].as_object().into_iter().flatten();
         properties.map(|(name, _)| name.as_str())
     }
+}
+
+/// A `${VAR}` is text even where it holds a number, and people leave the quotes off an id.
+fn respelt(value: &Value, kind: &Value) -> Value {
+    let respelt = match (value, kind.as_str()) {
+        (Value::String(text), Some("integer" | "number" | "boolean")) => text.parse().ok(),
+        (Value::Number(number), Some("string")) if !number.is_f64() => {
+            Some(number.to_string().into())
+        }
+        (Value::Number(number), Some("integer")) if number.is_f64() => {
+            number.as_f64().and_then(|float| float.to_string().parse().ok())
+        }
+        _ => None,
+    };
+    respelt.unwrap_or_else(|| value.clone())
 }
 
 /// By its name, unless its schema says. A bare `${VAR}` gives nothing away.
@@ -176,6 +195,13 @@ mod tests {
         assert_eq!(settings.reload(), Ok(true));
         assert_eq!(Value::from(settings.values()), json!({ "api_key": "abc", "days": 3 }));
         assert!(saved().contains("// Mine."));
+    }
+
+    #[test]
+    fn a_value_is_read_as_its_declared_type() {
+        let (_folder, settings) = load("{ api_key: 12, days: '7', pin: 4.0, token: null }");
+        let values = Value::from(settings.unwrap().values());
+        assert_eq!(values, json!({ "api_key": "12", "days": 7, "pin": 4 }));
     }
 
     #[test]

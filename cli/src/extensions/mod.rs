@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use kite_clawdbot_skills::install::Trial;
 use kite_clawdbot_skills::status::{CatchUp, PluginStatus};
-use kite_home::Home;
+use kite_home::{Home, quote};
 use kite_installer::Added;
 use kite_plugin_host::Package;
 use kite_protocol::ModuleId;
@@ -23,6 +23,10 @@ use crate::setup::{has_terminal, provision};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn add(home: &Home, spec: &str) -> Result<()> {
+    if Path::new(spec).join("module.md").is_file() {
+        let (from, to) = (quote(spec.as_ref()), quote(&home.extensions().join("services")));
+        bail!("that is a module; copy it into the home: mkdir -p {to} && cp -r {from} {to}");
+    }
     let is_plugin = |folder: &PathBuf| Package::read(folder).is_ok_and(|it| it.is_some());
     match kite_skills::folder_meant_by(Path::new(spec)).filter(|it| !is_plugin(it)) {
         Some(folder) => add_skill(home, &folder)?,

@@ -39,7 +39,10 @@ impl Registry {
                 self.set_offers(&module, Offers { hooks, items: Vec::new() });
             }
             Outlook::Later => self.keep_only_required_hooks(&module),
-            Outlook::Never => self.set_offers(&module, Offers::default()),
+            Outlook::Never => {
+                self.set_offers(&module, Offers::default());
+                self.reports.entry(module).and_modify(|report| report.problems.clear());
+            }
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Roster {
     watches: Mutex<BTreeMap<ModuleId, Watch>>,
     /// Those that the operator has stopped.
     halted: Mutex<BTreeSet<ModuleId>>,
+    /// Why a running module has not taken up its last save.
+    unheeded: Mutex<BTreeMap<ModuleId, String>>,
     problems: Mutex<Vec<String>>,
     closed: CancellationToken,
 }
@@ -51,14 +53,15 @@ impl Watch {
 
 impl Roster {
     pub fn new(context: Arc<Context>) -> Arc<Self> {
-        let (watches, halted, problems, closed) = Default::default();
-        Arc::new(Self { context, watches, halted, problems, closed })
+        let (watches, halted, unheeded, problems, closed) = Default::default();
+        Arc::new(Self { context, watches, halted, unheeded, problems, closed })
     }
 
     pub fn status(&self) -> LauncherStatus {
         let (modules, settled) = self.context.board.read(|it| (it.statuses(), it.are_settled()));
         let settings = Settings::load(&self.context.launcher.home).err().map(|it| it.to_string());
-        let problems = self.problems.lock().iter().cloned().chain(settings).collect();
+        let mut problems = self.problems.lock().clone();
+        problems.extend(self.unheeded.lock().values().cloned().chain(settings));
         LauncherStatus { modules, settled, problems }
     }
 
@@ -75,12 +78,7 @@ impl Roster {
 
     /// Reads the modules' files as they are now.
     pub fn plan(&self) -> Modules {
-        let Plan { modules, mut problems } = Plan::load(&self.context.launcher);
-        for running in self.active().iter().filter(|module| module.folder.is_some()) {
-            if let Some(Err(fault)) = modules.get(&running.id) {
-                problems.push(runs_on(&running.id, fault));
-            }
-        }
+        let Plan { modules, problems } = Plan::load(&self.context.launcher);
         *self.problems.lock() = problems;
         modules
     }
@@ -100,6 +98,7 @@ impl Roster {
             Ok((Startup::Disabled, _)) => (ModuleState::Disabled, None),
             Err(fault) => (ModuleState::Failed, Some(fault)),
         };
+        self.forget_ended(id);
         board.list(id, Vec::new());
         board.show_down(id, state, detail);
     }
@@ -129,13 +128,20 @@ impl Roster {
     pub async fn dismiss(&self, id: &ModuleId) {
         self.halted.lock().remove(id);
         self.end(id).await;
+        self.forget_ended(id);
         self.context.board.unlist(id);
     }
 
     async fn end(&self, id: &ModuleId) {
         let Some(watch) = self.watches.lock().get(id).cloned() else { return };
         watch.end().await;
+        self.unheeded.lock().remove(id);
         self.context.expect(&watch.module, Outlook::Never).await;
+    }
+
+    /// So that the same files, if they come back, count as new.
+    fn forget_ended(&self, id: &ModuleId) {
+        self.watches.lock().retain(|other, watch| other != id || !watch.ended.is_cancelled());
     }
 
     fn supervised(&self, id: &ModuleId) -> Option<Module> {
@@ -152,6 +158,7 @@ impl Roster {
         let [stop, ended, begun] = std::array::from_fn(|_| CancellationToken::new());
         let watch = Watch { module: module.clone(), stop: stop.clone(), ended: ended.clone() };
         self.halted.lock().remove(&module.id);
+        self.unheeded.lock().remove(&module.id);
         let earlier = self.watches.lock().insert(module.id.clone(), watch);
         let supervisor = Supervisor { context: self.context.clone(), module, stop };
         let beginning = begun.clone().drop_guard();
@@ -180,8 +187,4 @@ impl Roster {
         };
         RpcError::not_found(format!("there is no module `{id}`; {fix}"))
     }
-}
-
-fn runs_on(id: &ModuleId, fault: &str) -> String {
-    format!("{id} runs on as it was: {fault}")
 }

@@ -6,7 +6,7 @@ use kite_home::Startup;
 use kite_protocol::launcher::ModuleState;
 use kite_protocol::{Done, ModuleId, RpcError};
 
-use super::{Roster, runs_on};
+use super::Roster;
 use crate::news::News;
 use crate::plan::{Module, Modules};
 use crate::{command, installing};
@@ -44,36 +44,35 @@ impl Roster {
     /// Follows a change in a module's files. One that the operator has stopped stays so.
     pub async fn reload(&self, id: &ModuleId, module: Result<Module, String>) {
         let (last, is_active) = (self.supervised(id), self.is_active(id));
-        let has_finished = self.context.board.read(|it| it.state(id)) == Some(ModuleState::Stopped);
         let is_built_in = last.as_ref().is_some_and(|it| it.folder.is_none());
-        let keeps_running = |fault: String| {
-            self.context.desk.tell_once(runs_on(id, &fault));
-        };
         let is_new = |module: &Module| {
             self.supervised(id).is_none_or(|it| it.fingerprint != module.fingerprint)
         };
+        self.unheeded.lock().remove(id);
         match module {
             _ if self.closed.is_cancelled() || self.halted.lock().contains(id) => {}
             _ if last.is_some_and(|it| it.manifest.reload == Some(false)) => {
                 self.apply_settings(id).await;
             }
-            Ok(it) if (is_active || has_finished) && !is_new(&it) => self.apply_settings(id).await,
+            Ok(module) if !is_new(&module) => self.apply_settings(id).await,
             module if !is_active => self.enlist(id, module),
             // The fault is in kite.json, and is told as that.
             Err(_) if is_built_in => {}
-            Err(fault) => keeps_running(fault),
+            Err(fault) => self.leave_running(id, &fault),
             Ok(module) if module.manifest.state == Startup::Disabled => {
                 self.end(id).await;
                 self.enlist(id, Ok(module));
             }
             Ok(module) => {
                 if let Err(fault) = self.install_beside(&module).await {
-                    return keeps_running(format!("{fault:#}"));
+                    return self.leave_running(id, &format!("{fault:#}"));
                 }
                 // A restart by hand may have come meanwhile.
                 if is_new(&module) {
                     self.context.desk.tell(News::Notice(format!("Reloading {id}.")));
-                    self.replace(module).await.unwrap_or_else(|error| keeps_running(error.message));
+                    if let Err(error) = self.replace(module).await {
+                        self.leave_running(id, &error.message);
+                    }
                 }
             }
         }
@@ -84,12 +83,18 @@ impl Roster {
         let (context, id) = (&self.context, &module.id);
         if self.is_running(id) {
             let complain = |cause: String| {
-                context.desk.tell_once(runs_on(id, &cause));
+                self.leave_running(id, &cause);
                 ready(())
             };
             installing::patiently(&context.launcher, module, self.progress(id), complain).await?;
         }
         Ok(())
+    }
+
+    fn leave_running(&self, id: &ModuleId, fault: &str) {
+        let problem = format!("{id} runs on as it was: {fault}");
+        self.unheeded.lock().insert(id.clone(), problem.clone());
+        self.context.desk.tell_once(problem);
     }
 
     fn progress(&self, id: &ModuleId) -> impl Fn(String) {
