@@ -1,9 +1,11 @@
 //! Offers the layout's tools and hooks.
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use kite_home::Home;
 use kite_protocol::Event;
 use kite_protocol::event::OperatorNotice;
@@ -20,17 +22,22 @@ const WAITING_MS: u64 = 120_000;
 pub fn run() -> Result<ExitCode> {
     let layout = kite_sdk::layout()?;
     let timeout_ms = u64::from(layout.sandbox.timeout) * 1000 + WAITING_MS;
-    let runner = Arc::new(Runner::new(layout.sandbox, layout.folder.clone(), Home::locate()?)?);
+    // Imports are URLs, which cannot hold the `..` that a home's path may.
+    let folder = fs::canonicalize(&layout.folder)
+        .context("`kite-deno` is started by Kite, for each module with `runtime: deno`")?;
+    let handler_at =
+        |kind, file: PathBuf| Handler::new(kind, &folder, file.strip_prefix(&layout.folder)?);
+    let runner = Arc::new(Runner::new(layout.sandbox, folder.clone(), Home::locate()?)?);
     let (mut app, mut handlers) = (App::new(), Vec::new());
 
     for (name, ToolFolder { mut offer, handler }) in layout.tools {
-        let handler = Handler::new(Kind::Tool, &handler, &layout.folder)?;
+        let handler = handler_at(Kind::Tool, handler)?;
         offer.timeout_ms.get_or_insert(timeout_ms);
         app = app.tool(name, tool(runner.clone(), handler.clone()).offer(offer));
         handlers.push(handler);
     }
     for HookFile { point, offer, handler } in layout.hooks {
-        let handler = Handler::new(Kind::Hook, &handler, &layout.folder)?;
+        let handler = handler_at(Kind::Hook, handler)?;
         handlers.push(handler.clone());
         let runner = runner.clone();
         app = app.hook(point, offer, move |data: Box<RawValue>, context: HookContext| {

@@ -7,6 +7,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context as _;
 use kite_protocol::{AgentId, RpcError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -67,9 +68,10 @@ pub enum Kind {
 }
 
 impl Handler {
-    pub fn new(kind: Kind, file: &Path, folder: &Path) -> io::Result<Self> {
-        let urls = Url::from_file_path(file).ok().zip(Url::from_directory_path(folder).ok());
-        let (file, folder) = urls.ok_or_else(|| io::Error::other("the layout needs full paths"))?;
+    pub fn new(kind: Kind, folder: &Path, file: &Path) -> anyhow::Result<Self> {
+        let urls =
+            Url::from_file_path(folder.join(file)).ok().zip(Url::from_directory_path(folder).ok());
+        let (file, folder) = urls.context("the module's folder must be a full path")?;
         Ok(Self { kind, file, folder })
     }
 

@@ -56,6 +56,8 @@ const BROKEN: [(&str, &str, &str, &str); 8] = [
 #[tokio::test]
 async fn handlers_get_their_context_and_fail_with_their_own_file_and_line() {
     let mut kite = new_kite().await;
+    // A path that a URL would spell differently.
+    kite.env.entry("KITE_HOME".into()).and_modify(|home| *home += "/data/..");
     write_module(&kite, "js", "settings: { unit: string }");
     write_tool(&kite, "js", "guarded", GUARDED);
     for (tool, handler, ..) in BROKEN {

@@ -22,7 +22,7 @@ const HOGS: [&str; 6] = [
     "for (let all = {}; ; ) all = { all }",
     "for (const all = []; ; ) all.push(new Uint8Array(1e7).fill(1))",
     "new ArrayBuffer(1e9)",
-    "for (const all = []; ; ) all.push(new TextEncoder().encode('x'.repeat(1e6)))",
+    "for (const all = [], text = 'x'.repeat(1e6); ; ) all.push(new TextEncoder().encode(text))",
 ];
 
 #[tokio::test]

@@ -74,7 +74,12 @@ impl Paths {
         let Folders { module, data, .. } = &self.folders;
         let roots = [(workspace, WORKSPACE), (Some(data), DATA), (Some(module), ".")];
         let short = roots.into_iter().find_map(|(root, name)| {
-            Some(Path::new(name).join(path.strip_prefix(root?).ok()?).components().collect())
+            Some(
+                Path::new(name)
+                    .join(path.strip_prefix(normalized(root?)).ok()?)
+                    .components()
+                    .collect(),
+            )
         });
         let wanted: PathBuf = short.unwrap_or_else(|| path.into());
         let wanted = wanted.to_string_lossy();
