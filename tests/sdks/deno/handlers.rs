@@ -115,7 +115,8 @@ async fn handlers_get_their_context_and_fail_with_their_own_file_and_line() {
     assert_eq!(caller.run("").await, Value::Null);
 
     the_usual_globals_work(&caller).await;
-    caller.run("console.log('seen', { a: new Set([1n]) }); for (let i = 0; i < 1e4; i++) console.log('filler text')").await;
+    caller.run("console.log('seen', { a: new Set([1n]) })").await;
+    caller.run("for (let i = 0; i < 1e4; i++) console.log('filler text')").await;
     let log = || kite.read("logs/js.log");
     kite_harness::eventually(async || log().contains("left out").then_some(()).ok_or("no end"))
         .await;

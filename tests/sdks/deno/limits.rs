@@ -69,6 +69,10 @@ async fn loops_hogs_and_stuck_promises_fail_alone() {
         queue.open();
     });
     assert_eq!(pids().await, at_first);
+    eventually(async || {
+        workers_of(at_first[1]).into_iter().find(|it| !is_confined(it)).map_or(Ok(()), Err)
+    })
+    .await;
 
     // Neither a call that is given up, nor a module that is killed, leaves a loop running.
     let spin = format!("fetch('http://{}/echo'); for (;;) {{}}", site.host);
@@ -126,6 +130,15 @@ fn workers_of(module: u64) -> Vec<String> {
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
     let lists: String = lists.collect();
     lists.split_whitespace().map(str::to_owned).filter(|it| is_alive(it)).collect()
+}
+
+fn is_confined(pid: &str) -> bool {
+    let read = |name| fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+    let limits = read("limits");
+    read("status").contains("CapPrm:\t0000000000000000")
+        && read("status").contains("Seccomp:\t2")
+        && !read("environ").contains("KITE")
+        && limits.lines().any(|it| it.starts_with("Max data size") && !it.contains("unlimited"))
 }
 
 fn is_alive(pid: &str) -> bool {
