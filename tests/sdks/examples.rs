@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 const MODULES: [&str; 6] =
-    ["channel", "deno-tool", "hook", "node-tool", "python-tool", "rust-tool"];
+    ["deno-tool", "folder-channel", "redact-hook", "node-tool", "python-tool", "rust-tool"];
 const PLUGIN: &str = "clawdbot-plugin";
 
 fn examples() -> PathBuf {
@@ -49,8 +49,8 @@ async fn each_does_what_it_says() {
     assert_has(&kite.run(&["tool", "word_count", &long]).await, "300");
     assert_has(&kite.fail(&["tool", "word_count", &long, "--as", "bob"]).await, "only owners");
 
-    kite.write("data/modules/channel/in/bob.txt", "Mine is 4111 1111 1111 1111.");
-    let answers = kite.path("data/modules/channel/out/bob.txt");
+    kite.write("data/modules/folder-channel/in/bob.txt", "Mine is 4111 1111 1111 1111.");
+    let answers = kite.path("data/modules/folder-channel/out/bob.txt");
     let written = || fs::read_to_string(&answers).ok().filter(|text| text.ends_with('\n'));
     let answer = eventually(async || written().ok_or("no answer")).await;
     assert_eq!(answer, "echo: Mine is [card number].\n");
