@@ -182,6 +182,10 @@ impl App {
         Self { compiled, ..Self::default() }
     }
 
+    pub fn with(self, add: impl FnOnce(Self) -> Self) -> Self {
+        add(self)
+    }
+
     pub fn folder_tool(mut self, folder: &str, tool: Tool) -> Self {
         self.compiled.tools.insert(folder.into(), tool);
         self
