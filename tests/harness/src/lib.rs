@@ -36,6 +36,8 @@ pub use self::provider::Provider;
 pub use self::terminal::Terminal;
 
 pub const BRIDGE_CONFIG: &str = "extensions/channels/clawdbot-bridge/config.json";
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(300);
 
 /// Retries until `attempt` is `Ok`. At the deadline it panics with the last `Err`.
 pub async fn eventually<T, E: Debug>(attempt: impl AsyncFnMut() -> Result<T, E>) -> T {
@@ -49,7 +51,9 @@ async fn within<T, E: Debug>(time: Duration, mut attempt: impl AsyncFnMut() -> R
             Ok(value) => return value,
             Err(seen) => assert!(began.elapsed() < time, "still waiting; last saw {seen:#?}"),
         }
-        tokio::time::sleep(Duration::from_millis(20)).await;
+        // An attempt may start a process, and must leave the cores to what is awaited.
+        let pause = began.elapsed() / 4;
+        tokio::time::sleep(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
     }
 }
 
