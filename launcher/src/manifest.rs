@@ -142,14 +142,27 @@ impl Manifest {
                 .check_itself()
                 .map_err(|error| fault("settings", format!("`settings`: {error}")))?;
         }
-        // An author who wrote these would take the module for confined.
-        let is_confined = manifest.runtime == Runtime::Deno && manifest.launch.cmd.is_empty();
-        if manifest.sandbox.is_some() && !is_confined {
-            let message = "`sandbox` confines only `runtime: deno`, with no `launch.cmd`";
-            return Err(fault("sandbox", format!("{message}; set that, or remove it")));
-        }
+        manifest.check_confinement().map_err(|(key, message)| fault(key, message.into()))?;
         manifest.depends_on.retain(|id| !id.is_kernel() && *id != ModuleId::launcher());
         Ok(manifest)
+    }
+
+    /// A module that seems confined must be so. The error has the key at fault.
+    fn check_confinement(&self) -> Result<(), (&'static str, &'static str)> {
+        let loads_code = |name: &String| name.starts_with("LD_") || name.starts_with("DYLD_");
+        match self.runtime {
+            Runtime::Deno if !self.launch.cmd.is_empty() => {
+                Err(("launch", "`launch.cmd` would run outside the sandbox; remove it"))
+            }
+            Runtime::Deno if self.launch.env.keys().any(loads_code) => {
+                Err(("launch", "a variable of the loader's would get past the sandbox; remove it"))
+            }
+            Runtime::Deno => Ok(()),
+            _ if self.sandbox.is_some() => {
+                Err(("sandbox", "`sandbox` confines only `runtime: deno`; set that, or remove it"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -216,6 +229,18 @@ mod tests {
     fn a_command_may_be_one_line() {
         let launch = parse("launch:\n  cmd: python3 'my file.py'").unwrap().launch;
         assert_eq!(launch.cmd, ["python3", "my file.py"]);
+    }
+
+    #[test]
+    fn a_module_cannot_only_seem_confined() {
+        for keys in [
+            "sandbox: {net: []}",
+            "runtime: deno\nlaunch: {cmd: sh}",
+            "runtime: deno\nlaunch: {env: {LD_PRELOAD: a.so}}",
+        ] {
+            assert!(parse(keys).unwrap_err().message.contains("sandbox"), "{keys}");
+        }
+        parse("runtime: deno\nsandbox: {env: [A]}\nlaunch: {env: {A: b}}").unwrap();
     }
 
     #[test]
