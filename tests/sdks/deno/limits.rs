@@ -16,12 +16,13 @@ const LOOPS: [&str; 5] = [
     "(async () => { for (;;) await 0 })(); return 1",
     "/(a+)+$/.test('a'.repeat(60) + 'b')",
 ];
-const HOGS: [&str; 6] = [
+const HOGS: [&str; 7] = [
     "for (const all = []; ; ) all.push('x'.repeat(1e6).toUpperCase())",
     "for (const all = []; ; ) all.push(new Array(1e5).fill(1))",
     "for (let all = {}; ; ) all = { all }",
     "for (const all = []; ; ) all.push(new Uint8Array(1e7).fill(1))",
     "new ArrayBuffer(1e9)",
+    "new WebAssembly.Memory({ initial: 20000 })",
     "for (const all = [], text = 'x'.repeat(1e6); ; ) all.push(new TextEncoder().encode(text))",
 ];
 
