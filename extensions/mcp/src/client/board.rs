@@ -46,6 +46,22 @@ pub struct Target {
     pub mask: Mask,
 }
 
+/// All that the registration is made from, and far smaller to keep.
+#[derive(PartialEq)]
+pub struct Offering(Vec<(String, Tools, Duration)>);
+
+impl Offering {
+    pub fn registration(&self) -> Registration {
+        let offers = self.0.iter().flat_map(|(server, tools, limit)| tools.offers(server, *limit));
+        Registration {
+            module_type: Some("service".into()),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+            tools: offers.map(|(key, offer)| (key, json!(offer))).collect(),
+            ..Registration::default()
+        }
+    }
+}
+
 impl Board {
     pub fn changes(&self) -> watch::Receiver<Entries> {
         self.0.subscribe()
@@ -88,16 +104,10 @@ impl Board {
         }
     }
 
-    pub fn registration(&self) -> Registration {
-        let entries = self.0.borrow();
-        let offers =
-            entries.servers.iter().flat_map(|(name, it)| it.tools.offers(name, it.time_limit));
-        Registration {
-            module_type: Some("service".into()),
-            version: Some(env!("CARGO_PKG_VERSION").into()),
-            tools: offers.map(|(key, offer)| (key, json!(offer))).collect(),
-            ..Registration::default()
-        }
+    pub fn offering(&self) -> Offering {
+        let offered =
+            |(name, it): (&String, &Entry)| (name.clone(), it.tools.clone(), it.time_limit);
+        Offering(self.0.borrow().servers.iter().map(offered).collect())
     }
 
     pub fn statuses(&self) -> Vec<ServerStatus> {

@@ -87,7 +87,7 @@ pub async fn run(module: Module, home: Home) -> anyhow::Result<()> {
     };
     let served = tokio::select! {
         biased;
-        served = module.serve(board.registration(), router) => served,
+        served = module.serve(board.offering().registration(), router) => served,
         never = report => match never {},
         never = follow_saves => never,
     };
@@ -135,10 +135,10 @@ async fn keep_registered(module: &Module, board: &Board) -> Infallible {
     loop {
         kernel.connected().await;
         changes.mark_unchanged();
-        let (registration, mut problems) = (board.registration(), board.problems());
-        if registered.as_ref() != Some(&registration) {
-            let refusal = module.register(registration.clone()).await.err();
-            registered = refusal.is_none().then_some(registration);
+        let (offering, mut problems) = (board.offering(), board.problems());
+        if registered.as_ref() != Some(&offering) {
+            let refusal = module.register(offering.registration()).await.err();
+            registered = refusal.is_none().then_some(offering);
             problems.extend(refusal.map(|it| format!("MCP tools were not registered: {it}")));
         }
         if let Err(error) = kernel.call(&Report { problems, ..Report::default() }).await {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -22,9 +23,9 @@ const FILE: &str = "tools.json";
 
 /// By the key in the registration.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tools(BTreeMap<String, Tool>);
+pub struct Tools(Arc<BTreeMap<String, Tool>>);
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Tool {
     name: String,
     description: String,
@@ -48,7 +49,7 @@ impl Tools {
             let key = on_wire(&name_in_kite(server, &tool.name));
             (key, Tool { name: tool.name.into(), description, parameters })
         });
-        let tools = Self(keyed.collect());
+        let tools = Self(Arc::new(keyed.collect()));
         ensure!(
             to_raw(&tools).get().len() <= MAX_BYTES,
             "its list of tools is over the limit of 4 MiB; set it to offer fewer"
