@@ -27,7 +27,11 @@ pub fn pip(output: &str, log: &str) -> Failure {
     } else if let Some(line) = said(&["requires a different Python"]) {
         Failure::lasting(line, "put a python3 that fits first on PATH")
     } else if let Some((_, why)) = unfetched {
-        let why = format!("pip could not fetch {}", why.trim_end_matches(" - skipping"));
+        let (address, why) =
+            why.trim_end_matches(" - skipping").split_once(": ").unwrap_or_default();
+        // What comes before a `>` is an object's place in memory, which differs at each attempt.
+        let why = why.rsplit('>').next().unwrap_or(why).trim_matches([':', ',', ' ', '\'', ')']);
+        let why = format!("pip could not fetch {address}: {why}");
         match line_with(&why, &["401 Client Error", "403 Client Error"]) {
             Some(_) => Failure::lasting(&why, "check the index's credentials"),
             None => Failure::passing(&why, NETWORK),
@@ -77,7 +81,9 @@ mod tests {
 
     #[test]
     fn only_an_index_that_is_down_is_worth_another_attempt() {
-        assert!(unfetched("connection error: Max retries exceeded with url: /six/").may_pass);
+        let refused = unfetched("(Caused by Error('<Connection at 0x7f>: Connection refused'))");
+        assert!(refused.may_pass);
+        assert!(refused.to_string().contains("fetch http://index/six/: Connection refused; check"));
         assert!(unfetched("too many 503 error responses").may_pass);
         for (why, fix) in [
             ("404 Client Error: Not Found", "for six; check its name and version"),

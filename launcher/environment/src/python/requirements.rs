@@ -81,8 +81,8 @@ impl Requirements {
             return Ok(());
         }
         within.push(real);
-        let text = kite_home::read_text(file)?.unwrap_or_default();
-        for (index, line) in text.split('\n').map(without_comment).enumerate() {
+        let text = kite_home::read_text(file)?.unwrap_or_default().replace("\r\n", "\n");
+        for (index, line) in text.split(['\n', '\r']).map(without_comment).enumerate() {
             if line.is_empty() {
                 continue;
             }
@@ -160,6 +160,7 @@ mod tests {
     fn comments_and_spacing_change_nothing() {
         let plain = name(&[(FILE, "six==1.16.0")]);
         assert_eq!(name(&[(FILE, "\u{feff}# Why\r\n\r\n  six == 1.16.0\t# old\r\n")]), plain);
+        assert_eq!(name(&[(FILE, "# Why\rsix==1.16.0\r")]), plain);
         assert_ne!(name(&[(FILE, "six==1.15.0")]), plain);
         assert_eq!(name(&[(FILE, "# None yet\n")]), name(&[]));
         assert_ne!(name(&[(FILE, "a @ git+https://b#x=1")]), name(&[(FILE, "a @ git+https://b")]));

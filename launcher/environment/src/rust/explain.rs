@@ -23,9 +23,15 @@ pub fn cargo(output: &str, folder: &Path) -> Failure {
         Failure::lasting(&format!("{place}: {cause}"), "mend that line")
     } else if said(&BROKEN_DOWNLOAD).is_some() {
         Failure::passing(cause, "check the network, cargo's registry and HTTPS_PROXY")
-    } else if said(&["requires rustc", "unexpected argument", "is not supported by"]).is_some() {
+    } else if let Some(line) = said(&["requires rustc"]) {
+        Failure::lasting(line, "run: rustup update")
+    } else if said(&["unexpected argument"]).is_some() {
         let cause = concat!("this needs Rust ", env!("CARGO_PKG_RUST_VERSION"), " or a later one");
         Failure::lasting(cause, "run: rustup update")
+    } else if let Some((_, panic)) = output.split_once("panicked at ") {
+        let words: Vec<_> = panic.lines().take(2).map(str::trim).collect();
+        let cause = format!("{cause}: {}", words.join(" "));
+        Failure::lasting(&cause, "mend the build script, or install what it needs")
     } else if said(&["linker `cc` not found"]).is_some() {
         Failure::lasting(cause, "on Debian and Ubuntu run: sudo apt install build-essential")
     } else if said(&["believes it's in a workspace"]).is_some() {
