@@ -29,17 +29,6 @@ struct Interpreter {
     digest: Digest,
 }
 
-impl Interpreter {
-    fn find(folder: &Path) -> Result<Self> {
-        let program = python_on_path()?;
-        // The real file's name has the version. A version manager's shim goes by the other file.
-        let digest = Digest::default()
-            .and_path(&program.canonicalize()?)
-            .and_file(&folder.join(".python-version"));
-        Ok(Self { program, digest })
-    }
-}
-
 /// The link dangles once its Python is uninstalled.
 fn has_python(environment: &Path) -> bool {
     environment.join(PYTHON).is_file()
@@ -57,7 +46,7 @@ impl Installer<'_> {
         });
         let Some(requirements) = wanted.await? else { return Ok(None) };
 
-        let interpreter = Interpreter::find(self.folder)?;
+        let interpreter = self.interpreter().await?;
         let digest = interpreter.digest.clone().and(sources::PYTHON.digest().name());
         let slot = self.slot("python", &digest.and(requirements.digest.name()))?;
         let environment = match self.claim(slot, has_python).await? {
@@ -85,7 +74,7 @@ impl Installer<'_> {
         let shelved = match self.claim(slot, |it| folder::packed(it, "whl").is_some()).await? {
             Claim::Ready(shelved) => shelved,
             Claim::Empty(writable) => {
-                let pip = self.pip(&Interpreter::find(self.folder)?).await?;
+                let pip = self.pip(&self.interpreter().await?).await?;
                 (self.say)("packing Kite's Python SDK");
                 sources::PYTHON.unpack(writable.path())?;
                 let mut wheel = self.pip_command(&pip.path, writable.path());
@@ -125,6 +114,17 @@ impl Installer<'_> {
             self.run_pip(step, environment).await.context(format!("cannot install {what}"))?;
         }
         Ok(())
+    }
+
+    /// It is asked who it is, since a version manager's shim may stand for any Python.
+    async fn interpreter(&self) -> Result<Interpreter> {
+        let program = python_on_path()?;
+        let mut ask = self.command(&program, self.folder);
+        ask.args(["-I", "-S", "-c", "import sys; print(sys.base_prefix, sys.version_info[:2])"]);
+        // One that does not work says why when it is to make an environment.
+        let answer =
+            ask.output().await.with_context(|| format!("cannot run {}", program.display()))?;
+        Ok(Interpreter { program, digest: Digest::default().and(answer.stdout) })
     }
 
     /// An environment that holds pip.
