@@ -17,6 +17,11 @@ pub fn cargo(output: &str, folder: &Path) -> Failure {
     let mut from_error = output.lines().skip_while(|line| !line.starts_with("error"));
     let error = from_error.next().map(|line| line.trim_start_matches("error: "));
     let place = from_error.next().and_then(|line| line.trim().strip_prefix("--> "));
+    // A handler's wrong signature is blamed on generated code, at its path and line under OUT_DIR.
+    let place = place.map(|it| match it.rsplit_once("/out/") {
+        Some((_, own)) if it.starts_with('/') => own,
+        _ => it,
+    });
     let (cause, said) = (error.unwrap_or_default(), |parts| line_with(&output, parts));
 
     if let Some(place) = place {
