@@ -134,7 +134,7 @@ pub async fn settings_change(rig: &Rig) {
 
     assert_eq!(rig.call("fixture.update_settings", changed.clone()).await["values"], changed);
     assert_eq!(seen().await, changed);
-    assert!(rig.try_call("fixture.update_settings", json!({ "greeting": 1 })).await.is_err());
+    assert!(rig.try_call("fixture.update_settings", json!({ "greeting": [1] })).await.is_err());
     rig.fail("fixture.apply_settings", json!({ "values": usual }), ErrorCode::FORBIDDEN).await;
     assert_eq!(rig.call("fixture.get_settings", json!({})).await["values"], changed);
     assert_eq!(seen().await, changed);

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::path::Path;
 
 use kite_harness::{assert_has, eventually};
 use nix::sys::signal::{Signal, kill};
@@ -9,7 +10,7 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use super::calls::relay;
-use super::rig::{Rig, Tester, members};
+use super::rig::{Rig, Tester};
 
 /// More than an outbox has in flight.
 const BURST: usize = 1500;
@@ -20,26 +21,26 @@ async fn strand_events(rig: &Rig, event: &str) -> Pid {
     kill(kernel, Signal::SIGSTOP).unwrap();
     let order = json!({ "event": event, "count": BURST }).to_string();
     kite_home::replace(&data.join("burst.json"), &order).unwrap();
-    eventually(async || {
-        let events = members(&data.join("outbox.jsonl"), "event", 0).await;
-        let count = events.iter().filter(|it| *it == event).count();
-        if count == BURST { Ok(()) } else { Err(count) }
-    })
-    .await;
+    wait_for_text(&data.join("outbox.jsonl"), event, BURST).await;
     kernel
 }
 
 /// A new event queues behind the replay, so once that is heard no repeat is still to come.
 async fn assert_heard_once_and_in_order(rig: &Rig, event: &str) {
-    rig.call("fixture.publish", json!({ "event": event, "data": "last" })).await;
-    let heard = eventually(async || {
-        let notes = rig.notes("twin", "all", 0).await.into_iter();
-        let notes = notes.filter(|it| it["event"] == event);
-        let heard: Vec<_> = notes.map(|mut it| it["data"].take()).collect();
-        if heard.contains(&json!("last")) { Ok(heard) } else { Err(heard.len()) }
+    let last = format!("the last {event}");
+    rig.call("fixture.publish", json!({ "event": event, "data": last })).await;
+    wait_for_text(&rig.data("twin").join("notes.jsonl"), &last, 1).await;
+    let notes = rig.notes("twin", "all", 0).await.into_iter().filter(|it| it["event"] == event);
+    let heard: Vec<_> = notes.map(|mut it| it["data"].take()).collect();
+    assert_eq!(heard, Vec::from_iter((0..BURST).map(Value::from).chain([last.into()])));
+}
+
+async fn wait_for_text(file: &Path, text: &str, times: usize) {
+    eventually(async || {
+        let found = fs::read_to_string(file).unwrap_or_default().matches(text).count();
+        if found >= times { Ok(()) } else { Err((text, found)) }
     })
     .await;
-    assert_eq!(heard, Vec::from_iter((0..BURST).map(Value::from).chain([json!("last")])));
 }
 
 async fn wait_until_running(rig: &Rig, id: &str, restarts: u32) {
