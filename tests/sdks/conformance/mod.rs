@@ -20,11 +20,11 @@
 //! | tool `add {a, b}`, in code | Described as "Adds.", with two integers. Its check refuses with "closed" if `settings.closed`. |
 //! | `hooks/before_message_send` | Adds " for PEER" to `content`, or " for nobody". |
 //! | hook `before_llm_call`, in code | Has priority 5. Returns `{model_override: "small"}` if `round` is 1, and else nothing. |
-//! | channel `$FIXTURE_CHANNEL` | Has the ability `buttons`. Notes `{send: message}`, and returns the id `sent-1`. The first try for an `id` whose content holds `later`, `after` or `never` fails in that way (after 50 ms), with "the platform said no". |
+//! | channel `$FIXTURE_CHANNEL` | Has the ability `buttons`, and answers an action with its name. Notes `{send: message}`, and returns the id `sent-1`. The first try for an `id` whose content holds `later`, `after` or `never` fails in that way (after 50 ms), with "the platform said no". |
 //! | listeners `one` on `probe.*.one`, `all` on `probe.all.>` | Each notes `{NAME: {event_id, event, source, data}}`. If the data is `"throw"` it throws "the listener broke" instead; if `"call"` it first awaits `tester.hold`. |
 //! | settings listener | Notes `{settings: values}`. |
 //! | health check | Fails while the data folder has a file `ill`. |
-//! | background work | Notes `{life: "started"}`. Then, whenever the data folder has `burst.json` with `{event, count}`, removes it and publishes the numbers below `count`, without waiting for the kernel. |
+//! | background work | Notes `{life: "started"}`. Then, whenever the data folder has `burst.json` with `{event, count}`, removes it and publishes the numbers below `count`, without waiting for the kernel. It throws if that file is not JSON. |
 //! | stop callback | Notes `{life: "stopped"}`. |
 
 mod calls;
@@ -56,6 +56,7 @@ macro_rules! suite {
                 offers::health_follows_the_check(&rig).await;
                 offers::settings_change(&rig).await;
                 scripted::the_kernel_is_joined_in_order_and_obeyed_alone(&rig).await;
+                scripted::a_preferred_port_is_taken_and_failed_work_ends_it(&rig).await;
                 scripted::a_start_that_cannot_work_says_why(&rig).await;
             }
 

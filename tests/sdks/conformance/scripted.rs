@@ -94,7 +94,10 @@ impl Kernel {
 }
 
 async fn spawn(rig: &Rig, data: &TempDir) -> Child {
-    let mut command = command(rig, data).await;
+    piped(&mut command(rig, data).await)
+}
+
+fn piped(command: &mut Command) -> Child {
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
@@ -115,6 +118,9 @@ pub async fn the_kernel_is_joined_in_order_and_obeyed_alone(rig: &Rig) {
             "chat_type": "direct", "content": content, "parts_sent": 0,
         })
     };
+    let action = json!({
+        "channel": "fixture", "action": "pin", "params": {}, "is_owner": true, "folder": data.path(),
+    });
     for (method, params, trusted) in [
         ("mirror", invocation.clone(), "kernel"),
         ("add", invocation, "kernel"),
@@ -124,6 +130,7 @@ pub async fn the_kernel_is_joined_in_order_and_obeyed_alone(rig: &Rig) {
             "kernel",
         ),
         ("send", send("hi"), "kernel"),
+        ("channel.act", action, "kernel"),
         ("apply_settings", json!({ "values": {} }), "launcher"),
     ] {
         for kind in ["kernel", "launcher", "module", "operator"] {
@@ -156,13 +163,15 @@ pub async fn the_kernel_is_joined_in_order_and_obeyed_alone(rig: &Rig) {
     drop(module.stdin.take());
     assert_stops_cleanly(module, kernel, data).await;
 
-    let data = tempfile::tempdir().unwrap();
-    let mut module = spawn(rig, &data).await;
-    let mut kernel = Kernel::boot(&mut module).await;
-    kernel.admit().await;
-    members(&data.path().join("notes.jsonl"), "life", 1).await;
-    kill(Pid::from_raw(module.id().unwrap().cast_signed()), Signal::SIGTERM).unwrap();
-    assert_stops_cleanly(module, kernel, data).await;
+    for signal in [Signal::SIGTERM, Signal::SIGINT] {
+        let data = tempfile::tempdir().unwrap();
+        let mut module = spawn(rig, &data).await;
+        let mut kernel = Kernel::boot(&mut module).await;
+        kernel.admit().await;
+        members(&data.path().join("notes.jsonl"), "life", 1).await;
+        kill(Pid::from_raw(module.id().unwrap().cast_signed()), signal).unwrap();
+        assert_stops_cleanly(module, kernel, data).await;
+    }
 }
 
 async fn assert_stops_cleanly(module: Child, mut kernel: Kernel, data: TempDir) {
@@ -171,6 +180,23 @@ async fn assert_stops_cleanly(module: Child, mut kernel: Kernel, data: TempDir) 
     let output = timeout(DEADLINE, module.wait_with_output()).await.unwrap().unwrap();
     assert!(output.status.success(), "{output:?}");
     assert_eq!(members(&data.path().join("notes.jsonl"), "life", 0).await, ["started", "stopped"]);
+}
+
+pub async fn a_preferred_port_is_taken_and_failed_work_ends_it(rig: &Rig) {
+    let data = tempfile::tempdir().unwrap();
+    // Below the range that the system hands out, so that no other test's socket gets it meanwhile.
+    let mut ports = (20_000 + rig.language as u16..30_000).step_by(3);
+    let port = ports.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok());
+    let port = port.unwrap().to_string();
+    let mut module = piped(command(rig, &data).await.env("KITE_PREFERRED_PORT", &port));
+    let mut kernel = Kernel::boot(&mut module).await;
+    assert_eq!(kernel.admit().await["base_url"], format!("http://127.0.0.1:{port}"));
+
+    kite_home::replace(&data.path().join("burst.json"), "not JSON").unwrap();
+    kernel.until(|_| false).await;
+    let output = timeout(DEADLINE, module.wait_with_output()).await.unwrap().unwrap();
+    assert!(!output.status.success());
+    assert_has(&String::from_utf8_lossy(&output.stderr), "background");
 }
 
 pub async fn a_start_that_cannot_work_says_why(rig: &Rig) {
