@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail};
 use kite_protocol::boot::{Announcement, Credentials, GenerateTokens};
 use kite_protocol::event::{ModuleReady, ModuleStarted};
-use kite_protocol::launcher::{Expect, ModuleState, Outlook};
+use kite_protocol::launcher::{Expect, ModuleState};
 use kite_protocol::registry::{Lookup, Registration};
 use kite_protocol::{Event, ModuleId};
 use kite_sdk::{Client, Link, Router};
@@ -46,11 +46,8 @@ impl Session {
         let _ = timeout(CALL_TIME, self.client.publish(event)).await;
     }
 
-    pub async fn expect(&self, module: &Module, outlook: Outlook) {
-        let required = module.layout.hooks.iter().filter(|hook| hook.offer.required);
-        let required_hooks = required.map(|hook| (hook.point, hook.offer.clone())).collect();
-        let expect = Expect { module: module.id.clone(), outlook, required_hooks };
-        let _ = timeout(CALL_TIME, self.client.call(&expect)).await;
+    pub async fn expect(&self, expectation: &Expect) {
+        let _ = timeout(CALL_TIME, self.client.call(expectation)).await;
     }
 
     pub async fn stops_gracefully(&self, id: &ModuleId) -> bool {
@@ -132,8 +129,8 @@ impl Kernel {
             .await?;
         let session = Session { client, port };
         // Before any module has a token, so that none acts while a required hook is unknown.
-        for module in self.roster.active().iter().filter(|it| !it.layout.hooks.is_empty()) {
-            session.expect(module, Outlook::Soon).await;
+        for expectation in self.roster.guards() {
+            session.expect(&expectation).await;
         }
         Ok((link, session))
     }

@@ -33,7 +33,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use kite_home::{Home, Lock};
 use kite_protocol::ModuleId;
-use kite_protocol::launcher::Outlook;
+use kite_protocol::launcher::Expect;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -43,7 +43,6 @@ use crate::kernel::{Kernel, Session};
 pub use crate::log::rotated_files;
 use crate::news::Desk;
 pub use crate::news::News;
-use crate::plan::Module;
 use crate::roster::Roster;
 pub use crate::runtime::Runtime;
 use crate::saves::Saves;
@@ -84,9 +83,9 @@ impl Context {
     }
 
     /// A kernel that comes later is told by [`Kernel`].
-    async fn expect(&self, module: &Module, outlook: Outlook) {
+    async fn expect(&self, expectation: Expect) {
         if let Some(session) = self.session() {
-            session.expect(module, outlook).await;
+            session.expect(&expectation).await;
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use kite_home::{FileError, Places, Startup, frontmatter};
 use kite_protocol::ModuleId;
-use kite_protocol::hook::Point;
+use kite_protocol::hook::{HookOffer, Point};
 use kite_protocol::layout::Sandbox;
 use kite_schema::Schema;
 use serde::de::{self, IgnoredAny};
@@ -77,10 +77,12 @@ pub struct Manifest {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HookKeys {
-    pub priority: i64,
-    pub required: bool,
-    pub timeout_ms: Option<u64>,
+    priority: i64,
+    required: bool,
+    timeout_ms: Option<u64>,
 }
+
+pub type RequiredHooks = Vec<(Point, HookOffer)>;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -145,6 +147,17 @@ impl Manifest {
         manifest.check_confinement().map_err(|(key, message)| fault(key, message.into()))?;
         manifest.depends_on.retain(|id| !id.is_kernel() && *id != ModuleId::launcher());
         Ok(manifest)
+    }
+
+    pub fn hook(&self, point: Point) -> HookOffer {
+        let keys = self.hooks.get(&point).cloned().flatten();
+        let HookKeys { priority, required, timeout_ms } = keys.unwrap_or_default();
+        HookOffer { priority, required, timeout_ms, plugin: None }
+    }
+
+    pub fn required_hooks(&self) -> RequiredHooks {
+        let hooks = self.hooks.keys().map(|&point| (point, self.hook(point)));
+        hooks.filter(|(_, offer)| offer.required).collect()
     }
 
     /// A module that seems confined must be so. The error has the key at fault.

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use kite_home::{FileError, Home, Settings, Startup, read_text};
 use kite_protocol::ModuleId;
+use kite_protocol::launcher::{Expect, Outlook};
 use kite_protocol::layout::Layout;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::manifest::{FILE as MANIFEST, Manifest};
+use crate::manifest::{FILE as MANIFEST, Manifest, RequiredHooks};
 use crate::sources::Fingerprint;
 use crate::{Launcher, dependencies, folder, settings};
 
@@ -26,6 +27,10 @@ pub struct Module {
 }
 
 impl Module {
+    pub fn expected(&self, outlook: Outlook) -> Expect {
+        Expect { module: self.id.clone(), outlook, required_hooks: self.manifest.required_hooks() }
+    }
+
     /// The file that sets its `state`.
     pub fn state_file(&self, home: &Home) -> PathBuf {
         self.folder.as_ref().map_or_else(|| home.settings_file(), |folder| folder.join(MANIFEST))
@@ -40,6 +45,8 @@ pub struct Plan {
     pub modules: Modules,
     /// Faults that belong to no module.
     pub problems: Vec<String>,
+    /// Of the enabled modules, also of those that cannot start.
+    pub required_hooks: BTreeMap<ModuleId, RequiredHooks>,
 }
 
 impl Plan {
@@ -114,6 +121,9 @@ impl Plan {
         let fingerprint = path.parent().map(Fingerprint::of).unwrap_or_default();
         let manifest = Manifest::parse(path, &read_text(path)?.unwrap_or_default())?;
         let id = manifest.name.clone().map_or_else(|| folder_name(path), Ok)?;
+        if manifest.state == Startup::Enabled {
+            self.required_hooks.entry(id.clone()).or_default().extend(manifest.required_hooks());
+        }
         let (mut layout, mut settings) = Default::default();
         if manifest.state != Startup::Disabled {
             let faults;

@@ -77,7 +77,7 @@ impl Supervisor {
     /// A stop leaves the outlook to whoever asked for it.
     async fn show_down(&self, state: ModuleState, detail: Option<String>) {
         if !self.stop.is_cancelled() {
-            self.context.expect(&self.module, Outlook::Later).await;
+            self.context.expect(self.module.expected(Outlook::Later)).await;
         }
         self.context.board.show_down(&self.module.id, state, detail);
     }
@@ -197,7 +197,7 @@ impl Supervisor {
                 let logs = self.context.launcher.home.command(&format!("logs {id}"));
                 let detail = format!("it has not published module.ready in {limit:?}; see: {logs}");
                 board.show_overdue(id, detail);
-                self.context.expect(&self.module, Outlook::Later).await;
+                self.context.expect(self.module.expected(Outlook::Later)).await;
                 self.wait_until_running(true).await;
             }
             self.wait_until_running(false).await;

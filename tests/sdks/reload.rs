@@ -86,10 +86,16 @@ async fn a_required_hook_holds_from_the_start_and_through_a_reload_until_it_is_s
         |reason| format!("def handle(*_):\n    return dict(block=True, reason='{reason}')");
     save(&kite, "hooks/before_tool_call.py", &blocking("first"));
     save(&kite, "entry.py", "raise SystemExit('not yet')");
-    save(&kite, "module.md", "---\nhooks:\n  before_tool_call: {required: true}\n---\n");
-    kite.start_and_install().await;
+    let keys = "hooks:\n  before_tool_call: {required: true}\nsettings:\n  key: string";
+    save(&kite, "module.md", &format!("---\n{keys}\n---\n"));
+    kite.start().await;
     let (client, _link) = kite.connect(Router::new()).await;
     let refusal = async || call(&client, "ls").await.unwrap_err().message;
+    assert_eq!(kite.module("shop").await["state"], "failed");
+    assert_has(&refusal().await, "a required hook of shop failed");
+
+    save(&kite, "config.json", r#"{ "key": "a" }"#);
+    kite.wait_for_output("not yet").await;
     assert_has(&refusal().await, "a required hook of shop failed");
 
     std::fs::remove_file(kite.path(&format!("{FOLDER}/entry.py"))).unwrap();

@@ -32,12 +32,12 @@ impl Registry {
         }
         match outlook {
             _ if self.has_module(&module) => {}
-            Outlook::Soon if self.offers.contains_key(&module) => {}
-            Outlook::Soon => {
+            Outlook::Soon | Outlook::Later if !self.offers.contains_key(&module) => {
                 let hook = |(point, offer)| Hook { module: module.clone(), point, offer };
                 let hooks = required_hooks.into_iter().map(hook).collect();
                 self.set_offers(&module, Offers { hooks, items: Vec::new() });
             }
+            Outlook::Soon => {}
             Outlook::Later => self.keep_only_required_hooks(&module),
             Outlook::Never => {
                 self.set_offers(&module, Offers::default());

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use kite_home::{FileError, closest};
-use kite_protocol::hook::{HookOffer, Point};
+use kite_protocol::hook::Point;
 use kite_protocol::layout::HookFile;
 
 use super::{entries, handler};
-use crate::manifest::{HookKeys, Manifest};
+use crate::manifest::Manifest;
 
 pub fn read(file: &Path, folder: &Path, manifest: &Manifest) -> Result<Vec<HookFile>, FileError> {
     let (files, runtime) = (entries(folder), manifest.runtime);
@@ -24,11 +24,8 @@ pub fn read(file: &Path, folder: &Path, manifest: &Manifest) -> Result<Vec<HookF
                 );
                 return Err(FileError::new(file, None, message));
             }
-            (Some(handler), keys) => {
-                let HookKeys { priority, required, timeout_ms } =
-                    keys.cloned().flatten().unwrap_or_default();
-                let offer = HookOffer { priority, required, timeout_ms, plugin: None };
-                hooks.push(HookFile { point, offer, handler });
+            (Some(handler), _) => {
+                hooks.push(HookFile { point, offer: manifest.hook(point), handler })
             }
         }
     }

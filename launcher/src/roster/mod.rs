@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use kite_home::{Settings, Startup, did_you_mean};
-use kite_protocol::launcher::{LauncherStatus, ModuleState, Outlook};
+use kite_protocol::launcher::{Expect, LauncherStatus, ModuleState, Outlook};
 use kite_protocol::{Done, ModuleId, RpcError};
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::Context;
+use crate::manifest::RequiredHooks;
 use crate::plan::{Module, Modules, Plan};
 use crate::supervisor::Supervisor;
 
@@ -30,6 +31,7 @@ pub struct Roster {
     /// Why a running module has not taken up its last save.
     unheeded: Mutex<BTreeMap<ModuleId, String>>,
     problems: Mutex<Vec<String>>,
+    required_hooks: Mutex<BTreeMap<ModuleId, RequiredHooks>>,
     closed: CancellationToken,
 }
 
@@ -53,8 +55,8 @@ impl Watch {
 
 impl Roster {
     pub fn new(context: Arc<Context>) -> Arc<Self> {
-        let (watches, halted, unheeded, problems, closed) = Default::default();
-        Arc::new(Self { context, watches, halted, unheeded, problems, closed })
+        let (watches, halted, unheeded, problems, required_hooks, closed) = Default::default();
+        Arc::new(Self { context, watches, halted, unheeded, problems, required_hooks, closed })
     }
 
     pub fn status(&self) -> LauncherStatus {
@@ -70,16 +72,27 @@ impl Roster {
         Done {}
     }
 
-    /// The modules that run, or are about to.
-    pub fn active(&self) -> Vec<Module> {
-        let watches = self.watches.lock();
-        watches.values().filter(|it| it.is_active()).map(|it| it.module.clone()).collect()
+    /// What a new kernel must know: the required hooks of modules that are coming, or have failed.
+    pub fn guards(&self) -> Vec<Expect> {
+        let (watches, halted) = (self.watches.lock().clone(), self.halted.lock().clone());
+        let active = watches.values().filter(|watch| watch.is_active());
+        let coming = active.map(|watch| watch.module.expected(Outlook::Soon));
+        let has_failed = |id: &ModuleId| {
+            self.context.board.read(|it| it.state(id)) == Some(ModuleState::Failed)
+                && !halted.contains(id)
+        };
+        let declared = self.required_hooks.lock().clone().into_iter();
+        let failed = declared.filter(|(id, _)| has_failed(id)).map(|(module, required_hooks)| {
+            Expect { module, outlook: Outlook::Later, required_hooks }
+        });
+        coming.chain(failed).filter(|it| !it.required_hooks.is_empty()).collect()
     }
 
     /// Reads the modules' files as they are now.
     pub fn plan(&self) -> Modules {
-        let Plan { modules, problems } = Plan::load(&self.context.launcher);
+        let Plan { modules, problems, required_hooks } = Plan::load(&self.context.launcher);
         *self.problems.lock() = problems;
+        *self.required_hooks.lock() = required_hooks;
         modules
     }
 
@@ -133,10 +146,13 @@ impl Roster {
     }
 
     async fn end(&self, id: &ModuleId) {
-        let Some(watch) = self.watches.lock().get(id).cloned() else { return };
-        watch.end().await;
+        let watch = self.watches.lock().get(id).cloned();
+        if let Some(watch) = watch {
+            watch.end().await;
+        }
         self.unheeded.lock().remove(id);
-        self.context.expect(&watch.module, Outlook::Never).await;
+        let (module, required_hooks) = (id.clone(), Vec::new());
+        self.context.expect(Expect { module, outlook: Outlook::Never, required_hooks }).await;
     }
 
     /// So that the same files, if they come back, count as new.
@@ -165,7 +181,7 @@ impl Roster {
         tokio::spawn(async move {
             let _ending = ended.drop_guard();
             let Supervisor { context, module, .. } = &supervisor;
-            context.expect(module, Outlook::Soon).await;
+            context.expect(module.expected(Outlook::Soon)).await;
             if let Some(earlier) = earlier {
                 earlier.end().await;
             }

@@ -55,14 +55,14 @@ impl Roster {
                 self.apply_settings(id).await;
             }
             Ok(module) if !is_new(&module) => self.apply_settings(id).await,
-            module if !is_active => self.enlist(id, module),
-            // The fault is in kite.json, and is told as that.
-            Err(_) if is_built_in => {}
-            Err(fault) => self.leave_running(id, &fault),
             Ok(module) if module.manifest.state == Startup::Disabled => {
                 self.end(id).await;
                 self.enlist(id, Ok(module));
             }
+            module if !is_active => self.enlist(id, module),
+            // The fault is in kite.json, and is told as that.
+            Err(_) if is_built_in => {}
+            Err(fault) => self.leave_running(id, &fault),
             Ok(module) => {
                 if let Err(fault) = self.install_beside(&module).await {
                     return self.leave_running(id, &format!("{fault:#}"));
